@@ -1,0 +1,126 @@
+package outbound
+
+import (
+	"bufio"
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+type sizeLimit struct {
+	name  string
+	bytes int64
+}
+
+func (c *Client) sizeLimit(document bool) sizeLimit {
+	if document {
+		return sizeLimit{"document", c.Limits.OrDefault().Document}
+	}
+	return sizeLimit{"response", c.Limits.OrDefault().Response}
+}
+
+func (l sizeLimit) exceeded() error {
+	return &LimitError{Limit: l.name, MayHaveArrived: true, Message: fmt.Sprintf(
+		"the %s is larger than the limit of %d bytes (--limit-%[1]s). Ask for less, or have the limit raised", l.name, l.bytes)}
+}
+
+// readBody returns what it read even when it fails.
+func readBody(resp *http.Response, limit sizeLimit) ([]byte, error) {
+	body, err := openBody(resp, limit)
+	if err != nil {
+		return nil, err
+	}
+	body.perEvent = false
+	var buf bytes.Buffer
+	if resp.ContentLength > 0 && !isHead(resp) {
+		buf.Grow(int(resp.ContentLength) + bytes.MinRead)
+	}
+	_, err = buf.ReadFrom(body)
+	return buf.Bytes(), err
+}
+
+func isHead(resp *http.Response) bool {
+	return resp.Request != nil && resp.Request.Method == http.MethodHead
+}
+
+// openBody inflates and bounds a response's body.
+func openBody(resp *http.Response, limit sizeLimit) (*boundedBody, error) {
+	if resp.ContentLength > limit.bytes && !isHead(resp) {
+		return nil, limit.exceeded()
+	}
+	body := &boundedBody{Closer: resp.Body, r: resp.Body, limit: limit, perEvent: mediaType(resp.Header) == "text/event-stream"}
+	encoding := strings.ToLower(strings.TrimSpace(resp.Header.Get("Content-Encoding")))
+	if encoding != "gzip" && encoding != "x-gzip" && encoding != "deflate" {
+		return body, nil
+	}
+	resp.Header.Del("Content-Encoding")
+	resp.Header.Del("Content-Length")
+	resp.ContentLength = -1
+	var err error
+	body.r, err = inflate(bufio.NewReader(resp.Body), encoding == "deflate")
+	return body, err
+}
+
+// inflate goes by the first bytes, since servers mislabel plain and empty bodies, and send deflate in two forms.
+func inflate(r *bufio.Reader, deflate bool) (io.Reader, error) {
+	head, err := r.Peek(2)
+	switch {
+	case errors.Is(err, io.EOF):
+		return r, nil
+	case err != nil:
+		return nil, err
+	case head[0] == 0x1f && head[1] == 0x8b:
+		return gzip.NewReader(r)
+	case !deflate:
+		return r, nil
+	case head[0]&0x0f == 8 && (int(head[0])<<8|int(head[1]))%31 == 0:
+		return zlib.NewReader(r)
+	}
+	return flate.NewReader(r), nil
+}
+
+// A boundedBody fails once it has given more than its limit.
+type boundedBody struct {
+	io.Closer
+	r        io.Reader
+	limit    sizeLimit
+	read     int64
+	perEvent bool // a blank line starts the count again
+	newline  bool
+}
+
+func (b *boundedBody) Read(p []byte) (int, error) {
+	n, err := b.r.Read(p)
+	if b.read += int64(n); b.perEvent {
+		for i, c := range p[:n] {
+			if c == '\n' && b.newline {
+				b.read = int64(n - i - 1)
+			}
+			b.newline = c == '\n' || c == '\r' && b.newline
+		}
+	}
+	if b.read > b.limit.bytes {
+		return 0, b.limit.exceeded()
+	}
+	return n, err
+}
+
+func mediaType(header http.Header) string {
+	name, _, _ := strings.Cut(header.Get("Content-Type"), ";")
+	return strings.ToLower(strings.TrimSpace(name))
+}
+
+// isStream reports whether a body is a series of records, which may never end.
+func isStream(header http.Header) bool {
+	return slices.Contains([]string{
+		"text/event-stream", "application/x-ndjson", "application/ndjson", "application/jsonl", "application/x-jsonl",
+		"application/jsonlines", "application/x-jsonlines", "application/json-seq", "application/stream+json",
+	}, mediaType(header))
+}
