@@ -47,6 +47,7 @@ func (c *Client) follow(ctx context.Context, req Request, authorize bool) (*exch
 			if err := c.leaveOrigin(&next); err != nil {
 				return nil, afterRedirect(err, next)
 			}
+			authorize = false // another origin must not steer a credential, even back home
 		}
 		req = next
 	}
