@@ -1,0 +1,86 @@
+package exchange
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+)
+
+// Failure is the HttpError for a response that isn't [OK].
+//
+// The message quotes the body whole or not at all: secrets are masked later,
+// and a cut through the middle of one would hide it from the mask.
+func Failure(req outbound.Request, resp *outbound.Response) *sources.Error {
+	const maxQuoted = 600
+	body := Decode(resp, true)
+	if len(body.Blobs) > 0 {
+		body.JSON = sources.Value{Kind: sources.Bytes, Blob: &body.Blobs[0]}.JSON()
+	}
+	status := strings.TrimSpace(fmt.Sprintf("%d %s", resp.Status, http.StatusText(resp.Status)))
+	message := fmt.Sprintf("%s %s%s answered %s", req.Method, outbound.Origin(req.URL), req.URL.EscapedPath(), status)
+	if said := explanation(body.JSON); said != "" && len(said) <= maxQuoted {
+		message += ": " + strings.TrimSuffix(said, ".")
+	}
+	return &sources.Error{
+		Name: sources.HTTPError, Message: message + ". " + advice(req, resp),
+		Status: resp.Status, Headers: headerMap(resp.Header), Body: body.JSON,
+	}
+}
+
+// explanation finds the sentence in an error body.
+func explanation(body []byte) string {
+	const maxParsed = 64 << 10
+	if len(body) > maxParsed {
+		return ""
+	}
+	value, err := sources.ParseValue(body)
+	if err != nil {
+		return ""
+	}
+	return sentence(value)
+}
+
+func sentence(value sources.Value) string {
+	switch {
+	case value.Kind == sources.String && !strings.HasPrefix(strings.TrimSpace(value.Text), "<"):
+		return strings.TrimSpace(value.Text)
+	case len(value.Items) > 0:
+		return sentence(value.Items[0])
+	}
+	for _, name := range []string{"message", "Message", "error_description", "detail", "error", "errors", "title", "msg"} {
+		if member, ok := value.Get(name); ok {
+			if text := sentence(member); text != "" {
+				return text
+			}
+		}
+	}
+	return ""
+}
+
+func advice(req outbound.Request, resp *outbound.Response) string {
+	switch status := resp.Status; {
+	case status == http.StatusTooManyRequests, status == http.StatusForbidden && resp.Header.Get("X-Ratelimit-Remaining") == "0":
+		if wait := resp.Header.Get("Retry-After"); wait != "" {
+			return "The API's rate limit was reached: wait (Retry-After: " + wait + ") and make fewer calls."
+		}
+		return "The API's rate limit was reached: wait, and make fewer calls."
+	case status == http.StatusUnauthorized:
+		return "The source's credentials are missing, wrong or expired: ask the user to set them (dotcall source show NAME says which it uses)."
+	case status == http.StatusForbidden:
+		return "The source's credentials may lack the permission for this."
+	case status == http.StatusNotFound, status == http.StatusGone:
+		return "Check the ids in the arguments, for example by listing first. Some APIs also answer so when credentials can't see a thing."
+	case status == http.StatusNotModified:
+		return "Nothing has changed since the version that the request named."
+	case status/100 == 3:
+		return "The redirect wasn't followed: the error's headers.location says where it leads."
+	case status/100 == 4:
+		return "Read the error's body, and compare the arguments with the tool's types."
+	case req.Safe:
+		return "The API itself failed: try again later."
+	}
+	return "The API itself failed, and the write may have taken effect: check before you repeat it."
+}
