@@ -1,0 +1,224 @@
+// Package arguments checks a call's arguments before anything is sent or asked.
+//
+// Documents go stale, so the check refuses only what is almost surely a
+// mistake: a missing argument, one that has no place in the request, or a value
+// of the wrong sort. Enums, patterns, formats and nulls never block.
+//
+// The walk follows the value and not the schema, so it reads only the types that
+// a call uses. Alternatives can multiply without end, so the work is bounded by
+// the size of the value, and what lies past the bound is left for the API to judge.
+package arguments
+
+import (
+	"slices"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	baseSteps     = 20_000
+	stepsPerValue = 100
+)
+
+// Check returns the arguments as they should be sent, with "5" made 5 where only
+// a number will do, and the like. It doesn't change args. It fails with an
+// ArgumentError that lists each problem.
+func Check(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value) (sources.Value, error) {
+	c := checker{resolve: resolve, steps: baseSteps + stepsPerValue*size(args)}
+	var found findings
+	checked := c.value(c.shapeOf(nil, input), args, nil, &found)
+	if len(found.problems) > 0 {
+		return sources.Value{}, c.report(found)
+	}
+	return checked, nil
+}
+
+func size(v sources.Value) int {
+	n := 1
+	for i := range v.Items {
+		n += size(v.Items[i])
+	}
+	for i := range v.Members {
+		n += size(v.Members[i].Value)
+	}
+	return n
+}
+
+type checker struct {
+	resolve func(string) *sources.Schema
+	steps   int
+}
+
+// findings is what a walk met. Beside problems it counts what ranks alternatives.
+type findings struct {
+	problems []problem // the first maxProblems
+	faults   int       // all problems
+	coerced  int
+	strays   int // values outside their enum, which suggest another alternative
+}
+
+func (f *findings) add(p problem) {
+	if f.faults++; len(f.problems) < maxProblems {
+		f.problems = append(f.problems, p)
+	}
+}
+
+func (f *findings) merge(other findings) {
+	f.problems = append(f.problems, other.problems[:min(len(other.problems), maxProblems-len(f.problems))]...)
+	f.faults += other.faults
+	f.coerced += other.coerced
+	f.strays += other.strays
+}
+
+func (c *checker) value(s *shape, v sources.Value, at *path, found *findings) sources.Value {
+	if v.Kind == sources.Null || len(s.parts) == 0 {
+		return v
+	}
+	listed, hasEnum := s.lists(v)
+	if hasEnum && !listed {
+		found.strays++
+	}
+	if types := s.types(); !listed && !types.admits(v) {
+		coerced, ok := types.coerce(v, at.isParameter())
+		if !ok {
+			found.add(problem{fault: mistyped, at: at, want: types, got: v})
+			return v
+		}
+		v = coerced
+		found.coerced++
+	}
+	switch v.Kind {
+	case sources.Object:
+		v = c.object(s, v, at, found)
+	case sources.Array:
+		v = c.array(s, v, at, found)
+	}
+	for _, part := range s.parts {
+		if len(part.OneOf) > 0 {
+			v = c.choose(s, part.OneOf, v, at, found)
+		}
+	}
+	return v
+}
+
+func (c *checker) object(s *shape, v sources.Value, at *path, found *findings) sources.Value {
+	members := editor[sources.Member]{items: v.Members}
+	for i, member := range v.Members {
+		schemas := s.member(member.Name)
+		if len(schemas) == 0 {
+			if s.closed() && !s.declares(member.Name) {
+				found.add(problem{fault: unknown, at: at.key(member.Name), in: s})
+			}
+			continue
+		}
+		before := found.coerced
+		member.Value = c.value(c.shapeOf(nil, schemas...), member.Value, at.key(member.Name), found)
+		if found.coerced > before {
+			members.set(i, member)
+		}
+	}
+	c.required(s, v, at, found)
+	v.Members = members.items
+	return v
+}
+
+func (c *checker) required(s *shape, v sources.Value, at *path, found *findings) {
+	var reported []string
+	for _, part := range s.parts {
+		for _, name := range part.Required {
+			given, ok := v.Get(name)
+			// A null argument is left out of the request, but a null inside a body is sent.
+			if ok && (given.Kind != sources.Null || at != nil) || slices.Contains(reported, name) {
+				continue
+			}
+			if c.needs(s, name, ok) {
+				reported = append(reported, name)
+				found.add(problem{fault: missing, at: at.key(name), in: s, got: v})
+			}
+		}
+	}
+}
+
+// needs says whether a property that is listed as required can't be done without.
+func (c *checker) needs(s *shape, name string, isNull bool) bool {
+	schemas := s.declarations(name)
+	if len(schemas) == 0 {
+		// Among declared properties, a required name that is none of them is the document's slip.
+		return !isNull && (s.outer != nil || len(s.names()) == 0)
+	}
+	property := c.shapeOf(nil, schemas...)
+	if c.steps <= 0 || isNull && property.types() == 0 {
+		return false
+	}
+	return !slices.ContainsFunc(property.parts, func(part *sources.Schema) bool {
+		if isNull {
+			return part.Nullable || part.ReadOnly
+		}
+		return part.ReadOnly || part.Default != nil
+	})
+}
+
+func (c *checker) array(s *shape, v sources.Value, at *path, found *findings) sources.Value {
+	element := c.shapeOf(nil, s.items()...)
+	items := editor[sources.Value]{items: v.Items}
+	for i, item := range v.Items {
+		before := found.coerced
+		if item = c.value(element, item, at.item(i), found); found.coerced > before {
+			items.set(i, item)
+		}
+	}
+	v.Items = items.items
+	return v
+}
+
+// choose takes the value as it is if any alternative does, and otherwise goes by the nearest.
+func (c *checker) choose(s *shape, alternatives []*sources.Schema, v sources.Value, at *path, found *findings) sources.Value {
+	var (
+		best      *findings
+		bestValue sources.Value
+		wanted    typeSet
+	)
+	for _, alternative := range alternatives {
+		var tried findings
+		checked := c.value(c.shapeOf(s, alternative), v, at, &tried)
+		switch {
+		case tried.faults == 0 && tried.coerced == 0 || c.steps <= 0:
+			return v
+		case tried.faults > 0 && tried.problems[0].fault == mistyped && tried.problems[0].at == at:
+			wanted |= tried.problems[0].want
+		case best == nil || tried.nearer(best):
+			best, bestValue = &tried, checked
+		}
+	}
+	if best == nil {
+		found.add(problem{fault: mistyped, at: at, want: wanted, got: v})
+		return v
+	}
+	found.merge(*best)
+	return bestValue
+}
+
+func (f *findings) nearer(other *findings) bool {
+	switch {
+	case (f.faults == 0) != (other.faults == 0):
+		return f.faults == 0
+	case f.strays != other.strays:
+		return f.strays < other.strays
+	case f.faults != other.faults:
+		return f.faults < other.faults
+	}
+	return f.coerced < other.coerced
+}
+
+// An editor copies a slice when it is first changed.
+type editor[T any] struct {
+	items  []T
+	copied bool
+}
+
+func (e *editor[T]) set(i int, item T) {
+	if !e.copied {
+		e.items, e.copied = slices.Clone(e.items), true
+	}
+	e.items[i] = item
+}

@@ -1,0 +1,180 @@
+package typescript
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	maxExampleWork  = 5000
+	maxExampleDepth = 24
+	maxSample       = 80 // the longest example or default taken from a document
+)
+
+// Example gives the least arguments that a tool takes: the required ones, with
+// the document's own examples where they are of the right type.
+func Example(d *sources.Description, resolve Resolver) sources.Value {
+	b := builder{resolve: resolve}
+	m := merge(resolve, d.Input)
+	m.pick()
+	// Many documents forget to require a body whose fields they do require.
+	if i := indexOf(m.merged.Properties, bodyName); i >= 0 && len(merge(resolve, m.merged.Properties[i].Schema).merged.Required) > 0 {
+		m.merged.Required = append(m.merged.Required, bodyName)
+	}
+	args, _ := b.object(&m.merged)
+	return args
+}
+
+// A builder makes values. Each of its methods also says whether the value is
+// whole, which it isn't where a type requires itself.
+type builder struct {
+	resolve Resolver
+	open    []string // the named types being built
+	depth   int
+	work    int
+}
+
+func (b *builder) value(name string, schema *sources.Schema) (sources.Value, bool) {
+	m := merge(b.resolve, schema)
+	if b.work++; b.work > maxExampleWork || b.depth > maxExampleDepth || len(m.refs) > 0 && slices.Contains(b.open, m.refs[0]) {
+		return sources.Value{}, false
+	}
+	open := b.open
+	b.open = append(b.open, m.refs[:min(1, len(m.refs))]...)
+	b.depth++
+	defer func() { b.open, b.depth = open, b.depth-1 }()
+
+	if len(m.choices) == 0 {
+		return b.merged(name, &m.merged)
+	}
+	var value sources.Value
+	for _, alternative := range m.choices[0] {
+		if b.work++; b.work > maxExampleWork {
+			break
+		}
+		one := merge(b.resolve, schema)
+		one.choices[0] = []*sources.Schema{alternative}
+		one.pick()
+		var whole bool
+		if value, whole = b.merged(name, &one.merged); whole {
+			return value, true
+		}
+	}
+	return value, false
+}
+
+func (b *builder) merged(name string, s *sources.Schema) (sources.Value, bool) {
+	kind := ""
+	if types := typesOf(s); len(types) > 0 {
+		kind = types[0]
+	}
+	switch kind {
+	case "object":
+		return b.object(s)
+	case "array":
+		array := sources.Value{Kind: sources.Array}
+		if item, whole := b.value(name, s.Items); whole {
+			array.Items = append(array.Items, item)
+		}
+		return array, true
+	case "bytes":
+		return sources.Value{Kind: sources.Bytes, Blob: &sources.Blob{Data: []byte(name)}}, true
+	}
+	for _, raw := range slices.Concat([]json.RawMessage{s.Default}, s.Enum[:min(len(s.Enum), 3)], []json.RawMessage{s.Example}) {
+		if value, ok := sample(raw, kind); ok {
+			return value, true
+		}
+	}
+	return placeholder(name, kind, s.Format), true
+}
+
+func (b *builder) object(s *sources.Schema) (sources.Value, bool) {
+	object, whole := sources.Value{Kind: sources.Object}, true
+	properties := slices.Clip(s.Properties)
+	for _, name := range s.Required {
+		if indexOf(properties, name) < 0 && !s.Closed {
+			properties = append(properties, sources.Property{Name: name, Schema: s.Additional})
+		}
+	}
+	for _, property := range properties {
+		if slices.Contains(s.Required, property.Name) && !isReadOnly(b.resolve, property.Schema) {
+			value, ok := b.value(property.Name, property.Schema)
+			object.Members = append(object.Members, sources.Member{Name: property.Name, Value: value})
+			whole = whole && ok
+		}
+	}
+	return object, whole
+}
+
+// sample takes a value from the document if it is a short scalar of the right type.
+func sample(raw []byte, kind string) (sources.Value, bool) {
+	if len(raw) == 0 || len(raw) > maxSample {
+		return sources.Value{}, false
+	}
+	value, err := sources.ParseValue(raw)
+	// Dots alone, or nothing, can't stand in a path, nor a line break in a header.
+	if err != nil || strings.Trim(value.Text, "./ ") == "" || strings.ContainsAny(value.Text, "\r\n") {
+		return value, false
+	}
+	if kind == "integer" {
+		return value, value.Kind == sources.Number && !strings.ContainsAny(value.Text, ".eE")
+	}
+	return value, kind == "" || kind == value.Kind.String()
+}
+
+func placeholder(name, kind, format string) sources.Value {
+	switch kind {
+	case "number", "integer":
+		return sources.Value{Kind: sources.Number, Text: "1"}
+	case "boolean":
+		return sources.Value{Kind: sources.Bool, Text: "true"}
+	}
+	switch format {
+	case "date":
+		name = "2025-01-31"
+	case "date-time":
+		name = "2025-01-31T12:00:00Z"
+	case "email":
+		name = "name@example.com"
+	case "uri", "url":
+		name = "https://example.com"
+	case "uuid":
+		name = "00000000-0000-4000-8000-000000000000"
+	default:
+		if !isIdentifier(name) {
+			name = "text"
+		}
+	}
+	return sources.Value{Kind: sources.String, Text: name}
+}
+
+// source writes a value as JavaScript.
+func source(v sources.Value) string {
+	var parts []string
+	switch v.Kind {
+	case sources.Null:
+		return "null"
+	case sources.String:
+		return quote(v.Text)
+	case sources.Bytes:
+		return "new Blob([" + quote(string(v.Blob.Data)) + "])"
+	case sources.Array:
+		for _, item := range v.Items {
+			parts = append(parts, source(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case sources.Object:
+		for _, member := range v.Members {
+			name := key(member.Name)
+			if name == "__proto__" {
+				name = `["__proto__"]` // a plain key would set the prototype
+			}
+			parts = append(parts, name+": "+source(member.Value))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return v.Text
+}

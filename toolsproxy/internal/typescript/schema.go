@@ -1,0 +1,149 @@
+package typescript
+
+import (
+	"slices"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+// A Resolver finds a named type, as [sources.Source.Type] does. It gives nil for an unknown one.
+type Resolver = func(name string) *sources.Schema
+
+// maxParts bounds the schemas that are merged into one.
+const maxParts = 200
+
+// bodyName is the argument that holds a request's body.
+const bodyName = "body"
+
+func lookUp(resolve Resolver, name string) *sources.Schema {
+	if resolve == nil {
+		return nil
+	}
+	return resolve(name)
+}
+
+// A merger folds Ref and AllOf into one schema. Alternatives stay apart.
+type merger struct {
+	resolve Resolver
+	merged  sources.Schema
+	choices [][]*sources.Schema
+	refs    []string
+	parts   int
+}
+
+func merge(resolve Resolver, schema *sources.Schema) *merger {
+	m := &merger{resolve: resolve}
+	m.add(schema)
+	return m
+}
+
+func (m *merger) add(s *sources.Schema) {
+	if m.parts++; s == nil || m.parts > maxParts {
+		return
+	}
+	m.addOwn(s)
+	if s.Ref != "" && !slices.Contains(m.refs, s.Ref) {
+		m.refs = append(m.refs, s.Ref)
+		m.add(lookUp(m.resolve, s.Ref))
+	}
+	for _, part := range s.AllOf {
+		m.add(part)
+	}
+}
+
+func (m *merger) addOwn(s *sources.Schema) {
+	to := &m.merged
+	fill(&to.Types, s.Types)
+	fill(&to.Enum, s.Enum)
+	fill(&to.Default, s.Default)
+	fill(&to.Example, s.Example)
+	if to.Format == "" {
+		to.Format = s.Format
+	}
+	to.Items = both(to.Items, s.Items)
+	to.ReadOnly = to.ReadOnly || s.ReadOnly
+	to.Required = append(to.Required, s.Required...)
+	earlier := len(to.Properties)
+	for _, property := range s.Properties {
+		if i := indexOf(to.Properties[:earlier], property.Name); i >= 0 {
+			to.Properties[i].Schema = both(to.Properties[i].Schema, property.Schema)
+		} else {
+			to.Properties = append(to.Properties, property)
+		}
+	}
+	if len(s.OneOf) > 0 {
+		m.choices = append(m.choices, s.OneOf)
+	}
+}
+
+// pick merges in the first alternative of each choice, and says whether there were others.
+func (m *merger) pick() (others bool) {
+	for i := 0; i < len(m.choices); i++ { // an alternative can add choices
+		others = others || len(m.choices[i]) > 1
+		m.add(m.choices[i][0])
+	}
+	return others
+}
+
+func fill[S ~[]E, E any](to *S, from S) {
+	if len(*to) == 0 {
+		*to = from
+	}
+}
+
+func both(a, b *sources.Schema) *sources.Schema {
+	switch {
+	case a == nil:
+		return b
+	case b == nil:
+		return a
+	}
+	return &sources.Schema{AllOf: []*sources.Schema{a, b}}
+}
+
+func indexOf(properties []sources.Property, name string) int {
+	return slices.IndexFunc(properties, func(p sources.Property) bool { return p.Name == name })
+}
+
+// typesOf gives a schema's types, or the one that its other keywords imply.
+func typesOf(s *sources.Schema) []string {
+	switch {
+	case len(s.Types) > 0:
+		return s.Types
+	case len(s.Properties) > 0 || s.Additional != nil || len(s.Required) > 0:
+		return []string{"object"}
+	case s.Items != nil:
+		return []string{"array"}
+	}
+	return nil
+}
+
+// isReadOnly looks through names, since documents often put the flag on the named type.
+func isReadOnly(resolve Resolver, s *sources.Schema) bool {
+	if s == nil || s.ReadOnly || s.Ref == "" && len(s.AllOf) == 0 {
+		return s != nil && s.ReadOnly
+	}
+	return merge(resolve, s).merged.ReadOnly
+}
+
+// leadsTo says whether a schema comes to a named type without passing through
+// an object or an array. TypeScript refuses an alias that comes to itself so.
+func leadsTo(resolve Resolver, s *sources.Schema, name string, throughAllOf bool) bool {
+	seen := map[string]bool{}
+	for queue := []*sources.Schema{s}; len(queue) > 0; queue = queue[1:] {
+		switch s := queue[0]; {
+		case s == nil:
+		case s.Ref == name:
+			return true
+		case s.Ref == "":
+			queue = append(queue, s.OneOf...)
+			if throughAllOf {
+				queue = append(queue, s.AllOf...)
+			}
+		case !seen[s.Ref]:
+			seen[s.Ref] = true
+			queue = append(queue, lookUp(resolve, s.Ref))
+		}
+	}
+	return false
+}

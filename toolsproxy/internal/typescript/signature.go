@@ -1,0 +1,262 @@
+package typescript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	// signatureAim is the length up to which optional arguments are added.
+	signatureAim = 190
+	// signatureLimit is the length past which required ones lose their types, and then their place.
+	signatureLimit = 260
+	// leastOptional arguments are shown past the aim, so that a long id doesn't crowd them all out.
+	leastOptional = 3
+	maxSketch     = 50
+	maxSketchWork = 40
+	ellipsis      = "…"
+)
+
+// An argument is one name in a signature.
+type argument struct {
+	name     string
+	schema   *sources.Schema
+	required bool
+	text     string // with its type; empty while it isn't shown
+}
+
+// A signature is a call's arguments, with the body's fields spelled out.
+type signature struct {
+	resolve        Resolver
+	params, fields []argument
+	bodyRequired   bool
+	otherBodies    bool // the fields are those of the first alternative
+	work           int
+}
+
+// Signature gives one line that is enough for a simple call: every required
+// argument, as many optional ones as fit, and the sort of result.
+func Signature(id string, d *sources.Description, resolve Resolver) string {
+	s := newSignature(d.Input, resolve)
+	start, end := callee(id)+"(", "): "+s.result(d.Output)
+	line := func() string { return start + s.String() + end }
+
+	var required, optional []*argument
+	for _, list := range [][]argument{s.fields, s.params} {
+		for i := range list {
+			if list[i].required {
+				required = append(required, &list[i])
+			} else if list[i].schema == nil || !list[i].schema.Deprecated {
+				optional = append(optional, &list[i])
+			}
+		}
+	}
+	for _, arg := range required[max(0, len(required)-maxSketchWork):] {
+		arg.text = s.spell(arg)
+	}
+	for i := 0; i < len(required) && len(line()) > signatureLimit; i++ {
+		if required[i].text != "" {
+			required[i].text = key(required[i].name)
+		}
+	}
+	for i := len(required) - 1; i >= 0 && s.length() > signatureLimit; i-- {
+		required[i].text = ""
+	}
+	length := len(line())
+	for i, arg := range optional {
+		text := s.spell(arg)
+		if length += len(text) + len(", "); length > signatureLimit || length > signatureAim && i >= leastOptional {
+			break
+		}
+		arg.text = text
+	}
+	return line()
+}
+
+func newSignature(input *sources.Schema, resolve Resolver) *signature {
+	s := &signature{resolve: resolve}
+	s.params, _ = s.arguments(input)
+	i := slices.IndexFunc(s.params, func(arg argument) bool { return arg.name == bodyName })
+	if i < 0 {
+		return s
+	}
+	if s.fields, s.otherBodies = s.arguments(s.params[i].schema); len(s.fields) > 0 {
+		s.bodyRequired = s.params[i].required
+		s.params = slices.Delete(s.params, i, i+1)
+	}
+	return s
+}
+
+func (s *signature) arguments(schema *sources.Schema) (list []argument, others bool) {
+	m := merge(s.resolve, schema)
+	others = m.pick()
+	list = make([]argument, 0, len(m.merged.Properties))
+	for _, property := range m.merged.Properties {
+		required := slices.Contains(m.merged.Required, property.Name)
+		// Only a required one is worth resolving for its flag.
+		if property.Schema != nil && property.Schema.ReadOnly || required && isReadOnly(s.resolve, property.Schema) {
+			continue
+		}
+		list = append(list, argument{name: property.Name, schema: property.Schema, required: required})
+	}
+	return list, others
+}
+
+func (s *signature) length() (n int) {
+	for _, list := range [][]argument{s.fields, s.params} {
+		for _, arg := range list {
+			if arg.text != "" {
+				n += len(arg.text) + len(", ")
+			}
+		}
+	}
+	return n
+}
+
+func (s *signature) String() string {
+	if len(s.fields) == 0 {
+		if len(s.params) == 0 {
+			return ""
+		}
+		return braces(s.params, "")
+	}
+	body := bodyName + "?: "
+	if s.bodyRequired {
+		body = bodyName + ": "
+	}
+	if body += braces(s.fields, ""); s.otherBodies {
+		body += " | " + ellipsis
+	}
+	return braces(s.params, body)
+}
+
+func braces(list []argument, body string) string {
+	var required, optional []string
+	hidden := false
+	for _, arg := range list {
+		switch {
+		case arg.text == "":
+			hidden = true
+		case arg.required:
+			required = append(required, arg.text)
+		default:
+			optional = append(optional, arg.text)
+		}
+	}
+	if body != "" {
+		required = append(required, body)
+	}
+	if hidden {
+		optional = append(optional, ellipsis)
+	}
+	return "{" + strings.Join(append(required, optional...), ", ") + "}"
+}
+
+func (s *signature) spell(arg *argument) string {
+	s.work = 0
+	if arg.required {
+		return key(arg.name) + ": " + s.sketch(arg.schema).String()
+	}
+	return key(arg.name) + "?: " + s.sketch(arg.schema).String()
+}
+
+// sketch gives an argument's type in a few characters. It looks through names,
+// since a caller needs to know that a ZoneId is a string.
+func (s *signature) sketch(schema *sources.Schema) (e expr) {
+	if s.work++; s.work > maxSketchWork {
+		return e
+	}
+	m := merge(s.resolve, schema)
+	if values := literals(&m.merged, maxSketch/4); len(values) > 0 {
+		return sketchEnum(values, len(m.merged.Enum))
+	}
+	types := typesOf(&m.merged)
+	if len(types) == 0 && len(m.choices) > 0 {
+		for _, alternative := range m.choices[0] {
+			e.add(s.sketch(alternative).terms...)
+		}
+		return shorten(e)
+	}
+	for _, name := range types {
+		switch name {
+		case "object":
+			e.add(sketchObject(m.merged.Required))
+		case "array":
+			e.add(arrayOf(s.sketch(m.merged.Items)))
+		case "bytes":
+			e.add("Blob")
+		default:
+			e.add(primitive(name))
+		}
+	}
+	return e
+}
+
+func sketchEnum(values []string, count int) expr {
+	if count > len(values) {
+		values = append(values, ellipsis)
+	}
+	if e := shorten(expr{terms: values}); len(e.terms[0]) <= maxSketch {
+		return e
+	}
+	return single(widen(values[0]))
+}
+
+func shorten(e expr) expr {
+	length := 0
+	for i, term := range e.terms {
+		if length += len(term) + len(" | "); length > maxSketch && i > 0 {
+			return expr{terms: append(e.terms[:i], ellipsis)}
+		}
+	}
+	return e
+}
+
+func sketchObject(names []string) string {
+	var shown []string
+	length := 0
+	for _, name := range names {
+		if length += len(name) + len(", "); length > maxSketch*2/3 {
+			break
+		}
+		shown = append(shown, key(name))
+	}
+	if len(shown) == 0 {
+		return "object"
+	}
+	return "{" + strings.Join(shown, ", ") + ", " + ellipsis + "}"
+}
+
+// result names the output without reading any named type.
+func (s *signature) result(output *sources.Schema) string {
+	if output == nil {
+		return unknownType
+	}
+	if len(output.Properties) > 0 {
+		return sketchResult(output.Properties)
+	}
+	out := printer{view: received, detail: detail{members: 3, enum: 3}}
+	text := strings.ReplaceAll(out.expr(output, place{}).String(), cutObject, "object")
+	switch {
+	case len(text) <= maxSketch:
+		return text
+	case strings.HasSuffix(text, "[]"):
+		return "object[]"
+	}
+	return "object"
+}
+
+// sketchResult puts arrays first, since they are what an envelope holds.
+func sketchResult(properties []sources.Property) string {
+	var arrays, others []string
+	for _, property := range properties {
+		if property.Schema != nil && property.Schema.Items != nil {
+			arrays = append(arrays, property.Name)
+		} else {
+			others = append(others, property.Name)
+		}
+	}
+	return sketchObject(append(arrays, others...))
+}

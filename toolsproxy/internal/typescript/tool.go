@@ -1,0 +1,224 @@
+package typescript
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	// outputBudget keeps a result's types short even where there is room: an
+	// agent sees the result itself soon enough, and can ask for more by name.
+	outputBudget = 5000
+	// noteBudget is kept for the closing notes on what was cut.
+	noteBudget = 500
+	maxExample = 1000
+)
+
+// inputDetails go from full to bare. Comments are given up before structure is.
+var inputDetails = []detail{
+	{depth: 12, docDepth: 12, doc: 200, members: unlimited, enum: 60},
+	{depth: 12, docDepth: 3, doc: 100, members: unlimited, enum: 30},
+	{depth: 12, docDepth: 2, doc: 80, members: unlimited, enum: 16},
+	{depth: 12, members: unlimited, enum: 12},
+	{depth: 4, members: 200, enum: 8},
+	{depth: 3, members: 200, enum: 8},
+	{depth: 2, members: 100, enum: 4},
+	{depth: 2, members: 15, enum: 3},
+	{depth: 1, members: 5, enum: 2},
+}
+
+var outputDetails = []detail{
+	{depth: 4, docDepth: 1, doc: 60, members: unlimited, enum: 12},
+	{depth: 4, members: unlimited, enum: 12},
+	{depth: 2, members: 200, enum: 6},
+	{depth: 1, members: 150, enum: 4},
+	{depth: 1, members: 20, enum: 2},
+}
+
+// A page collects declarations until its budget is spent.
+type page struct {
+	namespace string
+	resolve   Resolver
+	room      int
+	text      strings.Builder
+
+	seen    map[string]bool
+	waiting []string // mentioned and not yet shown, nearest first
+	left    []string // not shown, or not in full
+	cut     bool     // something without a name was left out
+}
+
+func newPage(namespace string, resolve Resolver, budget int) *page {
+	return &page{namespace: namespace, resolve: resolve, room: budget - min(noteBudget, budget/3), seen: map[string]bool{}}
+}
+
+// Tool gives a tool's input and output, the types that they name and an example
+// call, in at most budget bytes. The output is cut first, and the input last.
+func Tool(id string, d *sources.Description, resolve Resolver, asks bool, budget int) string {
+	namespace, _, _ := strings.Cut(id, ".")
+	p := newPage(namespace, resolve, budget)
+	p.write(heading(id, d, asks))
+	if call := "// Example: await " + callee(id) + "(" + source(Example(d, resolve)) + ")\n"; len(call) <= min(maxExample, p.room/3) {
+		p.write(call)
+	}
+
+	forOutput := p.room / 8
+	p.room -= forOutput
+	p.show("Input", "", p.openBody(d.Input), sent, inputDetails, p.room)
+	p.showWaiting(either, inputDetails[1:4])
+
+	p.room = min(p.room+forOutput, outputBudget)
+	if !p.show("Output", "", d.Output, received, outputDetails, p.room) {
+		p.write("type Output = unknown;\n")
+	}
+	if len(p.waiting) > 0 && p.showNamed(p.next(), received, outputDetails) {
+		p.showWaiting(received, outputDetails[1:2])
+	}
+	return p.finish(budget)
+}
+
+// Type gives a named type and, as far as the budget goes, the types that it
+// names. It is empty if the source has no such type.
+func Type(namespace, name string, resolve Resolver, budget int) string {
+	if lookUp(resolve, name) == nil {
+		name = strings.TrimSuffix(name, escapeMark)
+	}
+	schema := lookUp(resolve, name)
+	if schema == nil {
+		return ""
+	}
+	p := newPage(namespace, resolve, budget)
+	p.seen[name] = true
+	if text := Brief(schema.Description, min(inputDetails[0].doc, p.room/4)); text != "" {
+		p.write(comment(text) + "\n")
+	}
+	p.show(typeName(name), name, schema, either, inputDetails, p.room)
+	p.room = min(p.room, outputBudget)
+	p.showWaiting(either, inputDetails[3:4])
+	return p.finish(budget)
+}
+
+func heading(id string, d *sources.Description, asks bool) string {
+	text := "// " + callee(id) + "(args: Input): Promise<Output>\n"
+	if asks {
+		text += "// It asks a person for approval.\n"
+	} else {
+		text += "// It needs no approval.\n"
+	}
+	if d.Pages {
+		text += "// It pages: a second argument {all: true, maxItems?: number} gives the items of every page in one array.\n"
+	}
+	if d.Selects {
+		text += "// A second argument {select: \"id name owner { id }\"} picks the fields of the result.\n"
+	}
+	return text
+}
+
+// openBody puts a named body in its name's place, so that it is shown as it is
+// sent, and is cut last, even if the result has the same type.
+func (p *page) openBody(input *sources.Schema) *sources.Schema {
+	if input == nil {
+		return &sources.Schema{Types: []string{"object"}, Closed: true}
+	}
+	i := indexOf(input.Properties, bodyName)
+	if i < 0 || input.Properties[i].Schema == nil || input.Properties[i].Schema.Ref == "" {
+		return input
+	}
+	opened, body := *input, input.Properties[i].Schema
+	opened.Properties = slices.Clone(input.Properties)
+	opened.Properties[i].Schema = &sources.Schema{
+		AllOf:       []*sources.Schema{lookUp(p.resolve, body.Ref)},
+		Description: body.Description,
+		Nullable:    body.Nullable,
+	}
+	return &opened
+}
+
+func (p *page) write(text string) {
+	p.text.WriteString(text)
+	p.room -= len(text)
+}
+
+// show declares a type in the fullest detail that fits the room, if any does.
+func (p *page) show(name, alias string, s *sources.Schema, v view, details []detail, room int) bool {
+	for _, level := range details {
+		out := printer{resolve: p.resolve, view: v, detail: level}
+		text := out.declare(name, alias, s)
+		if len(text) > room {
+			continue
+		}
+		p.write(text)
+		p.cut = p.cut || out.cut
+		for _, named := range out.named {
+			if !p.seen[named] {
+				p.seen[named] = true
+				p.waiting = append(p.waiting, named)
+			}
+		}
+		return true
+	}
+	p.cut = p.cut || alias == ""
+	return false
+}
+
+func (p *page) next() string {
+	name := p.waiting[0]
+	p.waiting = p.waiting[1:]
+	return name
+}
+
+func (p *page) showNamed(name string, v view, details []detail) bool {
+	cut := p.cut
+	p.cut = false
+	shown := p.show(typeName(name), name, lookUp(p.resolve, name), v, details, p.room)
+	if !shown || p.cut {
+		p.left = append(p.left, name)
+	}
+	p.cut = cut
+	return shown
+}
+
+// showWaiting goes breadth first, so the deepest types are the ones left out.
+// It gives up after a few that don't fit, since each has to be read to be measured.
+func (p *page) showWaiting(v view, details []detail) {
+	for misses := 0; len(p.waiting) > 0 && misses < 2; {
+		if len(p.waiting) > p.room/400 {
+			details = details[len(details)-1:]
+		}
+		if !p.showNamed(p.next(), v, details) {
+			misses++
+		}
+	}
+	p.left = append(p.left, p.waiting...)
+	p.waiting = nil
+}
+
+// finish says how to get what was cut.
+func (p *page) finish(budget int) string {
+	text := p.text.String()
+	if p.cut {
+		text += "// Parts were cut. search({source: " + quote(p.namespace) + ", code}) reads the document itself.\n"
+	}
+	if len(p.left) > 0 {
+		text += p.noteLeft(min(budget-len(text), noteBudget))
+	}
+	if len(text) > budget {
+		return text[:strings.LastIndexByte(text[:max(budget, 0)], '\n')+1]
+	}
+	return text
+}
+
+func (p *page) noteLeft(room int) string {
+	const start, more, end = "// Cut types can be had by name: search({ids: [", ", …", "]})\n"
+	list := quote(p.namespace + "." + typeName(p.left[0]))
+	for _, name := range p.left[1:] {
+		longer := list + ", " + quote(p.namespace+"."+typeName(name))
+		if len(start+more+end)+len(longer) > room {
+			return start + list + more + end
+		}
+		list = longer
+	}
+	return start + list + end
+}
