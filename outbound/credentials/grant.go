@@ -1,0 +1,258 @@
+package credentials
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dotcall/dotcall/outbound"
+)
+
+const renewalTimeout = 2 * time.Minute
+
+// A grant is an OAuth token and all that it takes to get the next one. It
+// relies on nothing in the source's profile, which may have changed since.
+type grant struct {
+	Client  client    `json:"client"`
+	Access  string    `json:"access,omitempty"` // empty once the server has ended the grant
+	Refresh string    `json:"refresh,omitempty"`
+	Expiry  time.Time `json:"expiry,omitzero"`
+	RenewAt time.Time `json:"renewAt,omitzero"`
+}
+
+func (g grant) lastsUntil(t time.Time) bool {
+	return g.Access != "" && (t.IsZero() || time.Now().Before(t))
+}
+
+func loginRecord(source string) string { return "login:" + source }
+func tokenRecord(source string) string { return "token:" + source }
+
+// Logout drops a source's OAuth tokens. It is not an error if there are none.
+func (v *Vault) Logout(ctx context.Context, source string) error {
+	defer v.Forget()
+	for _, name := range []string{loginRecord(source), tokenRecord(source)} {
+		// The lock keeps a renewal that is under way from bringing the record back.
+		err := v.locked(ctx, name, func() error {
+			v.unsaved.Delete(name)
+			if _, ok, err := v.opts.Store.Secret(ctx, name); err != nil || !ok {
+				return err
+			}
+			return v.opts.Store.DeleteSecret(ctx, name)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// oauth returns the profile's OAuth entry, or the zero Auth.
+func (p Profile) oauth() Auth {
+	if i := slices.IndexFunc(p.Auth, func(a Auth) bool { return a.Type == "oauth2" }); i >= 0 {
+		return p.Auth[i]
+	}
+	return Auth{}
+}
+
+// takesToken is false for a profile that has another use for the Authorization header.
+func (p Profile) takesToken() bool {
+	return p.oauth().Type != "" || !p.Fills("header", "Authorization")
+}
+
+// A slot is where the token for one source and origin is kept.
+type slot struct {
+	record string
+	origin string
+	auth   Auth
+	// fresh is the client to start from under client credentials. It is nil for a login.
+	fresh *client
+}
+
+// fits reports whether a stored grant is for this slot, and not left over from other auth or another origin.
+func (s slot) fits(g *opened[grant]) bool {
+	if g == nil {
+		return false
+	}
+	c := g.value.Client
+	if s.fresh != nil {
+		return c.matches(s.auth) && slices.Equal(c.Scopes, s.auth.Scopes) && c.SecretUpdated.Equal(s.fresh.SecretUpdated)
+	}
+	return c.matches(s.auth) && slices.Contains(g.origins, s.origin)
+}
+
+// slot returns nil if no token may go to the origin.
+func (z *authorizer) slot(ctx context.Context, origin string) (*slot, error) {
+	auth := z.access.Profile.oauth()
+	if !z.access.Profile.takesToken() {
+		return nil, nil
+	}
+	if auth.Flow != clientCredentials {
+		return &slot{record: loginRecord(z.access.Source), origin: origin, auth: auth}, nil
+	}
+	// The token is worth as much as the secret, so it goes only where that may.
+	s, err := z.boundSecret(ctx, auth.Secret, origin, z.callsGoTo(origin))
+	if s == nil {
+		return nil, err
+	}
+	if err := auth.checkOAuth(); err != nil {
+		return nil, err
+	}
+	fresh := &client{ID: auth.ClientID, SecretName: auth.Secret, SecretUpdated: s.updated, TokenURL: auth.TokenURL, Scopes: auth.Scopes}
+	return &slot{record: tokenRecord(z.access.Source), origin: origin, auth: auth, fresh: fresh}, nil
+}
+
+func (z *authorizer) addToken(req *http.Request, origin string) error {
+	s, err := z.slot(req.Context(), origin)
+	if s == nil {
+		return err
+	}
+	token, err := z.token(req.Context(), *s)
+	if token != "" {
+		z.vault.known.add(tokenValues, token)
+		req.Header.Set("Authorization", "Bearer "+token)
+	}
+	return err
+}
+
+// token returns "" if the request should go without one.
+func (z *authorizer) token(ctx context.Context, s slot) (string, error) {
+	stored, err := cached[grant](ctx, z.vault, s.record)
+	if err != nil && !errors.Is(err, errDamaged) {
+		return "", err
+	}
+	var held grant
+	switch {
+	case s.fits(stored):
+		held = stored.value
+	case s.fresh != nil:
+	case s.auth.Type != "" && z.callsGoTo(s.origin):
+		return "", z.needsLogin("has no login for " + s.origin)
+	default:
+		return "", nil
+	}
+	switch {
+	case held.lastsUntil(held.RenewAt):
+		return held.Access, nil
+	case held.Access == "" && s.fresh == nil:
+		return "", z.loginEnded()
+	}
+	token, err := z.renew(ctx, s, held.Access)
+	if _, refused := errors.AsType[*Error](err); err != nil && !refused && held.lastsUntil(held.Expiry) {
+		return held.Access, nil // it was only due, and the outage may pass
+	}
+	return token, err
+}
+
+func (z *authorizer) renewToken(sent *http.Request, origin string) bool {
+	rejected, ok := strings.CutPrefix(sent.Header.Get("Authorization"), "Bearer ")
+	if !ok {
+		return false
+	}
+	s, _ := z.slot(sent.Context(), origin)
+	if s == nil {
+		return false
+	}
+	if stored, _ := cached[grant](sent.Context(), z.vault, s.record); !s.fits(stored) {
+		return false
+	}
+	if _, err := z.renew(sent.Context(), *s, rejected); err == nil {
+		return true
+	}
+	// If the grant has ended, another try sends nothing and says how to log in, which is more use than a 401.
+	stored, _ := cached[grant](sent.Context(), z.vault, s.record)
+	return s.fits(stored) && stored.value.Access == ""
+}
+
+// renew returns a token other than stale. However many calls and processes ask, one of them goes to the server.
+func (z *authorizer) renew(ctx context.Context, s slot, stale string) (string, error) {
+	key := fmt.Sprintf("%q %q %q %q", s.record, s.origin, s.auth, stale)
+	token, err := shared(ctx, &z.vault.renewals, key, renewalTimeout, func(ctx context.Context) (token string, err error) {
+		err = z.vault.locked(ctx, s.record, func() error {
+			token, err = z.renewLocked(ctx, s, stale)
+			return err
+		})
+		return token, err
+	})
+	if err != nil && ctx.Err() != nil {
+		return "", unavailable(s.origin, context.Cause(ctx))
+	}
+	return token, err
+}
+
+// A rotation is a grant that the server has issued and the store has not yet
+// taken. The refresh token in the store is spent, so this is the only way on.
+type rotation struct {
+	spent string
+	next  grant
+}
+
+func (z *authorizer) renewLocked(ctx context.Context, s slot, stale string) (string, error) {
+	stored, err := load[grant](ctx, z.vault, s.record)
+	if err != nil && !errors.Is(err, errDamaged) {
+		return "", err
+	}
+	if !s.fits(stored) {
+		if s.fresh == nil {
+			return "", z.needsLogin("has no login for " + s.origin)
+		}
+		stored = &opened[grant]{value: grant{Client: *s.fresh}, origins: []string{}}
+	}
+	held := stored.value
+	if held.Access != stale && held.lastsUntil(held.Expiry) {
+		z.vault.cache.Load().records.Delete(s.record) // another process renewed it
+		return held.Access, nil
+	}
+	next, err := z.successor(ctx, s, held)
+	if err != nil {
+		return "", err
+	}
+	z.vault.unsaved.Store(s.record, rotation{held.Refresh, next})
+	if err := z.vault.save(ctx, s.record, next, stored.origins); err != nil {
+		return "", fmt.Errorf("saving the new OAuth token of %s: %w", z.access.Source, err)
+	}
+	z.vault.unsaved.Delete(s.record)
+	if next.Access == "" {
+		return "", z.loginEnded()
+	}
+	return next.Access, nil
+}
+
+// successor returns what to store in place of a grant. If the server has ended it, that has no tokens.
+func (z *authorizer) successor(ctx context.Context, s slot, held grant) (grant, error) {
+	if s.fresh != nil {
+		return z.requestToken(ctx, held.Client, held.Client.credentialsForm())
+	}
+	if held.Refresh == "" {
+		return grant{}, z.loginEnded()
+	}
+	if r, ok := z.vault.unsaved.Load(s.record); ok && r.(rotation).spent == held.Refresh {
+		return r.(rotation).next, nil
+	}
+	z.vault.known.add(tokenValues, held.Refresh)
+	next, err := z.requestToken(ctx, held.Client, refreshForm(held.Refresh))
+	if refusal, ok := errors.AsType[*refusal](err); ok {
+		if refusal.code == "invalid_grant" {
+			return grant{Client: held.Client}, nil
+		}
+		return grant{}, z.needsLogin("can't renew its login: " + refusal.reason)
+	}
+	return next, err
+}
+
+func (z *authorizer) loginEnded() error {
+	return z.needsLogin("has a login that has expired or was revoked")
+}
+
+func (z *authorizer) needsLogin(problem string) error {
+	return errorf("the source %s %s. A person can run `dotcall login %s`", z.access.Source, problem, shellWord(z.access.Source))
+}
+
+// unavailable reports a token that couldn't be had just now. Whatever became
+// of the request for it, the request that it was wanted for was not sent.
+func unavailable(origin string, err error) error {
+	return fmt.Errorf("getting an OAuth token: %w", &outbound.NetworkError{Origin: origin, Err: err})
+}

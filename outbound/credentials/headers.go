@@ -1,0 +1,149 @@
+package credentials
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	headersRecord = "vault:headers" // only a name for the seal: they are stored with their source
+	maxHeaders    = 64
+	// A plain header's value is masked only if it is long enough to be a key.
+	minOpaqueLength = 8
+)
+
+// Seal checks and seals a source's fixed headers, for those origins only. With no headers it returns nil.
+func (v *Vault) Seal(ctx context.Context, headers map[string]string, origins []string) (*Headers, error) {
+	if len(headers) == 0 {
+		return nil, nil
+	}
+	values, err := tidyHeaders(headers)
+	if err != nil {
+		return nil, err
+	}
+	if origins, err = parseOrigins(origins); err != nil {
+		return nil, err
+	}
+	sealed, err := v.seal(ctx, headersRecord, values, origins)
+	if err != nil {
+		return nil, err
+	}
+	v.known.add(sealedValues, headerSecrets(values)...)
+	return &Headers{Names: slices.Sorted(maps.Keys(values)), Sealed: sealed, Origins: origins}, nil
+}
+
+// Rebind returns the same headers, for these origins in place of their own.
+func (v *Vault) Rebind(ctx context.Context, h *Headers, origins []string) (*Headers, error) {
+	if h == nil {
+		return nil, nil
+	}
+	values, err := v.openHeaders(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	return v.Seal(ctx, values, origins)
+}
+
+// Hide has [Vault.Mask] hide the values of headers that aren't sealed yet. Only the latest mebibyte of them is kept.
+func (v *Vault) Hide(headers map[string]string) {
+	v.known.add(offeredValues, headerSecrets(headers)...)
+}
+
+func (v *Vault) openHeaders(ctx context.Context, h *Headers) (values map[string]string, err error) {
+	err = v.unseal(ctx, Record{Name: headersRecord, Sealed: h.Sealed, Origins: h.Origins}, &values)
+	if errors.Is(err, errDamaged) {
+		return nil, errorf("the source's headers can't be used: %v. Add the source again with its headers", err)
+	}
+	return values, err
+}
+
+func tidyHeaders(headers map[string]string) (map[string]string, error) {
+	if len(headers) > maxHeaders {
+		return nil, errorf("a source can have at most %d headers", maxHeaders)
+	}
+	values, size := map[string]string{}, 0
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		if err := checkHeaderName(name); err != nil {
+			return nil, err
+		}
+		value := strings.Trim(headers[name], " \t")
+		name = http.CanonicalHeaderKey(name)
+		if _, twice := values[name]; twice {
+			return nil, errorf("the header %s is given twice. Keep one", name)
+		}
+		if size += len(name) + len(value); size > maxValueSize {
+			return nil, errorf("the headers are %v", errTooLarge)
+		}
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return nil, errorf("the value of the header %s has a line break or control character. Remove it", name)
+		}
+		values[name] = value
+	}
+	return values, nil
+}
+
+// checkHeaderName refuses headers that would make a request something other than what was approved.
+func checkHeaderName(name string) error {
+	if !httpguts.ValidHeaderFieldName(name) {
+		return errorf("a header's name is letters, digits and dashes, with no colon or space. Give the name and the value apart")
+	}
+	// Some servers read an underscore as a dash.
+	switch strings.ReplaceAll(strings.ToLower(name), "_", "-") {
+	case "host", "x-http-method-override", "x-http-method", "x-method-override", "x-original-url", "x-rewrite-url":
+		return errorf("the header %s would change where a request goes or what it does. Leave it out", name)
+	case "content-length", "transfer-encoding", "connection", "upgrade", "te", "trailer", "proxy-authorization", "proxy-connection", "accept-encoding":
+		return errorf("dotcall sets the header %s itself. Leave it out", name)
+	}
+	return nil
+}
+
+// headerSecrets picks what is worth masking. Masking "application/json" or "2024-01-01" would only spoil data.
+func headerSecrets(headers map[string]string) (secrets []string) {
+	for name, value := range headers {
+		name, value = strings.ToLower(name), strings.TrimSpace(value)
+		sensitive := containsAny(name, "auth", "key", "token", "secret", "pass", "cookie", "session", "signature", "credential")
+		if len(value) > maxValueSize || !sensitive && (isPublicHeader(name) || len(value) < minOpaqueLength) {
+			continue
+		}
+		scheme, rest, ok := strings.Cut(value, " ")
+		if ok && slices.Contains([]string{"bearer", "basic", "token", "bot", "apikey"}, strings.ToLower(scheme)) {
+			value = strings.TrimSpace(rest)
+		} else if ok && strings.HasSuffix(name, "authorization") {
+			secrets = append(secrets, rest)
+		}
+		secrets = append(append(secrets, value), innerSecrets(scheme, value)...)
+	}
+	return secrets
+}
+
+// innerSecrets returns the parts of a header that a server may echo alone: a password, or one cookie.
+func innerSecrets(scheme, value string) (secrets []string) {
+	var parts []string
+	if pair, err := base64.StdEncoding.DecodeString(value); err == nil && strings.EqualFold(scheme, "basic") {
+		user, password, _ := strings.Cut(string(pair), ":")
+		if secrets = append(secrets, password); len(password) < minSecretLength {
+			parts = append(parts, user) // the key is the user name
+		}
+	}
+	for field := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ';' || r == ',' }) {
+		_, part, _ := strings.Cut(field, "=")
+		parts = append(parts, strings.Trim(part, `" `))
+	}
+	return append(secrets, slices.DeleteFunc(parts, func(part string) bool { return len(part) < minOpaqueLength })...)
+}
+
+func isPublicHeader(name string) bool {
+	return strings.HasPrefix(name, "accept") || strings.HasPrefix(name, "content-") || containsAny(name, "version", "revision", "-beta") ||
+		slices.Contains([]string{"user-agent", "cache-control", "pragma", "prefer", "origin", "referer", "x-requested-with"}, name)
+}
+
+func containsAny(text string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
+}

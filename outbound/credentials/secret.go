@@ -1,0 +1,200 @@
+package credentials
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	maxNameLength = 128
+	maxValueSize  = 64 << 10
+)
+
+// A Secret is a value, or the place to get one. Exactly one field is set.
+type Secret struct {
+	Value string `json:"value,omitempty"`
+	Env   string `json:"env,omitempty"`
+	File  string `json:"file,omitempty"`
+	// Command is run without a shell, and prints the value.
+	Command []string `json:"command,omitempty"`
+}
+
+// kinds names the fields that are set.
+func (s Secret) kinds() (kinds []string) {
+	for kind, set := range map[string]bool{"value": s.Value != "", "env": s.Env != "", "file": s.File != "", "command": len(s.Command) > 0} {
+		if set {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// Info describes a secret, without its value.
+type Info struct {
+	Name    string    `json:"name"`
+	Kind    string    `json:"kind"` // "value", "env", "file", "command" or "damaged"
+	Origins []string  `json:"origins"`
+	Updated time.Time `json:"updated"`
+}
+
+// checkName doesn't repeat a bad name, which is often the secret itself.
+func checkName(name string) error {
+	odd := func(r rune) bool { return !isAlphanumeric(r) && !strings.ContainsRune("_.-", r) }
+	if name == "" || len(name) > maxNameLength || name[0] == '-' || strings.ContainsFunc(name, odd) {
+		return errorf("a secret's name is 1 to %d letters, digits, dots, dashes and underscores, and starts with no dash. "+
+			"Give the name, not the value: a person stores that with `dotcall secret set NAME`", maxNameLength)
+	}
+	return nil
+}
+
+// tidy checks a secret, and makes it mean the same in every process.
+func (s Secret) tidy() (_ Secret, err error) {
+	s.Value = plainText([]byte(s.Value))
+	switch {
+	case len(s.kinds()) == 0:
+		return s, errorf("the secret is empty. Give a value, a variable, a file or a command")
+	case len(s.kinds()) > 1:
+		return s, errorf("a secret is one of a value, a variable, a file and a command. Give only one")
+	case len(s.Value) > maxValueSize:
+		return s, errorf("the secret is %v", errTooLarge)
+	case !utf8.ValidString(s.Value):
+		return s, errorf("the secret is not text. Encode it as the API expects, such as in base64")
+	case s.File != "":
+		s.File, err = filepath.Abs(s.File)
+	case len(s.Command) > 0 && strings.ContainsAny(s.Command[0], "/"+string(filepath.Separator)):
+		s.Command = slices.Clone(s.Command)
+		s.Command[0], err = filepath.Abs(s.Command[0])
+	}
+	return s, err
+}
+
+// Set stores a secret and binds it to origins. A secret that it replaces keeps its own origins too.
+func (v *Vault) Set(ctx context.Context, name string, s Secret, origins []string) error {
+	s, err := s.tidy()
+	if err != nil {
+		return err
+	}
+	return v.rewrite(ctx, name, origins, func(old *opened[Secret], err error) (Secret, error) {
+		if errors.Is(err, errDamaged) {
+			err = nil // setting it again is the cure, and its origins can't be trusted
+		}
+		return s, err
+	})
+}
+
+// Bind lets a secret go to more origins.
+func (v *Vault) Bind(ctx context.Context, name string, origins []string) error {
+	return v.rewrite(ctx, name, origins, func(old *opened[Secret], err error) (Secret, error) {
+		if old == nil {
+			return Secret{}, unusable(name, err, origins...)
+		}
+		return old.value, nil
+	})
+}
+
+// rewrite saves what choose makes of the stored secret, with more origins.
+func (v *Vault) rewrite(ctx context.Context, name string, urls []string, choose func(old *opened[Secret], err error) (Secret, error)) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	origins, err := parseOrigins(urls)
+	if err != nil {
+		return err
+	}
+	// Before the lock, so that only one is ever held.
+	if _, err := v.sealingKey(ctx); err != nil {
+		return err
+	}
+	return v.locked(ctx, name, func() error {
+		old, err := load[Secret](ctx, v, name)
+		s, err := choose(old, err)
+		if err != nil {
+			return err
+		}
+		if old != nil {
+			origins = union(origins, old.origins)
+		}
+		return v.save(ctx, name, s, origins)
+	})
+}
+
+// Remove deletes a secret.
+func (v *Vault) Remove(ctx context.Context, name string) error {
+	if err := checkName(name); err != nil {
+		return err
+	}
+	return v.locked(ctx, name, func() error {
+		if _, ok, err := v.opts.Store.Secret(ctx, name); err != nil {
+			return err
+		} else if !ok {
+			return errorf("there is no secret named %s. `dotcall secret list` shows them", name)
+		}
+		defer v.Forget()
+		return v.opts.Store.DeleteSecret(ctx, name)
+	})
+}
+
+// List describes the secrets, in order of name.
+func (v *Vault) List(ctx context.Context) ([]Info, error) {
+	records, err := v.opts.Store.Secrets(ctx)
+	if err != nil {
+		return nil, err
+	}
+	infos := []Info{}
+	for _, record := range records {
+		if checkName(record.Name) != nil {
+			continue
+		}
+		var s Secret
+		info := Info{Name: record.Name, Kind: "damaged", Origins: union(record.Origins), Updated: record.Updated}
+		if err := v.unseal(ctx, record, &s); err == nil {
+			info.Kind = strings.Join(s.kinds(), "")
+		} else if !errors.Is(err, errDamaged) {
+			return nil, err
+		}
+		infos = append(infos, info)
+	}
+	slices.SortFunc(infos, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return infos, nil
+}
+
+// Reveal returns a secret's value, whatever its origins. From then on [Vault.Mask] hides it.
+func (v *Vault) Reveal(ctx context.Context, name string) (string, error) {
+	s, err := v.secret(ctx, name)
+	if s == nil {
+		return "", unusable(name, err)
+	}
+	return v.resolve(ctx, name, s.value)
+}
+
+// secret returns nil if there is none of that name.
+func (v *Vault) secret(ctx context.Context, name string) (*opened[Secret], error) {
+	if err := checkName(name); err != nil {
+		return nil, err
+	}
+	return cached[Secret](ctx, v, name)
+}
+
+// unusable explains why a secret didn't load. A nil err means that there is none.
+func unusable(name string, err error, origins ...string) error {
+	switch {
+	case err == nil:
+		return errorf("there is no secret named %s. A person can store it with %s", name, setCommand(name, origins...))
+	case errors.Is(err, errDamaged):
+		return errorf("the secret %s can't be used: %v. A person can store it again with %s", name, err, setCommand(name, origins...))
+	}
+	return err
+}
+
+func setCommand(name string, origins ...string) string {
+	command := "`dotcall secret set " + name
+	for _, origin := range origins {
+		command += " --origin " + shellWord(origin)
+	}
+	return command + "`"
+}
