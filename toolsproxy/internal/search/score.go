@@ -1,0 +1,142 @@
+package search
+
+import (
+	"slices"
+	"strings"
+	"sync"
+)
+
+// A match is a term of one index that stands for a concept.
+type match struct {
+	term   *term
+	weight float32
+	// parts is the number of words in the phrase that the term is one of.
+	parts float32
+}
+
+// matches finds the terms of an index that stand for a concept.
+func (x *Index) matches(c concept, stem string) (found []match) {
+	add := func(t *term, weight, parts float32) {
+		if t == nil {
+			return
+		}
+		if i := slices.IndexFunc(found, func(m match) bool { return m.term == t }); i < 0 {
+			found = append(found, match{t, weight, parts})
+		} else if weight > found[i].weight {
+			found[i] = match{t, weight, parts}
+		}
+	}
+	for _, r := range c.terms {
+		if first, second, ok := strings.Cut(r.term, " "); !ok {
+			add(x.term(r.term), r.weight, 1)
+		} else if a, b := x.term(first), x.term(second); a != nil && b != nil {
+			add(a, r.weight, 2)
+			add(b, r.weight, 2)
+		}
+	}
+	for _, place := range x.family(stem) {
+		add(&x.terms[place], stemWeight*c.terms[0].weight, 1)
+	}
+	return found
+}
+
+// A plan is a concept, looked up in every index.
+type plan struct {
+	concept
+	matches [][]match // by index
+	worth   float32
+}
+
+// planFor weighs a concept by its rarity over all the sources, so that their scores can be compared.
+func planFor(c concept, indexes []*Index) plan {
+	p := plan{concept: c, matches: make([][]match, len(indexes))}
+	stem := stemOf(c.terms[0].term)
+	var holders float32
+	all := 0
+	for i, index := range indexes {
+		p.matches[i] = index.matches(c, stem)
+		var most float32
+		for _, m := range p.matches[i] {
+			most = max(most, float32(m.term.end-m.term.start)*m.weight*m.weight*m.weight/m.parts)
+		}
+		holders += most
+		all += len(index.tools)
+	}
+	p.worth = c.weight * rarity(int(holders), all)
+	return p
+}
+
+// A tally is what one operation has of a query so far.
+type tally struct {
+	match       float32
+	title, path float32
+	head, lead  float32
+	// best and phrase are the strongest single term, and the sum over a phrase's terms, of the concept numbered at.
+	best, phrase float32
+	at           uint8
+	major        bool
+}
+
+var tallyPool = sync.Pool{New: func() any { return new([]tally) }}
+
+// score yields each operation of the index at a place that matches, with its score.
+func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, score float32)) {
+	room := tallyPool.Get().(*[]tally)
+	defer tallyPool.Put(room)
+	*room = slices.Grow((*room)[:0], len(x.tools))
+	tallies := (*room)[:len(x.tools)]
+	clear(tallies)
+
+	covered := map[*term]float32{}
+	for i := range plans {
+		for _, m := range plans[i].matches[place] {
+			// Two concepts can share a term, which accounts for its part of a title only once.
+			cover := max(0, m.weight-covered[m.term])
+			covered[m.term] += cover
+			x.tally(tallies, &plans[i], uint8(i), m, cover/255)
+		}
+	}
+	var fits [1 << 7]float32
+	for does := range fits {
+		fits[does] = in.fit(action(does))
+	}
+	for tool := range tallies {
+		t := &tallies[tool]
+		if !t.major {
+			continue
+		}
+		fit := fits[x.traits[tool].action]
+		if t.lead >= stemWeight { // it has the very verb of the query, whatever its method
+			fit = max(fit, otherNumber)
+		}
+		gain := 1 + titleGain*min(t.title, 1) + pathGain*min(t.path, 1) + headGain*t.head + leadGain*t.lead
+		yield(tool, t.match*gain*fit*x.traits[tool].prior)
+	}
+}
+
+func (x *Index) tally(tallies []tally, p *plan, number uint8, m match, cover float32) {
+	worth := p.worth * m.weight / m.parts / 255
+	for _, post := range x.postings[m.term.start:m.term.end] {
+		t := &tallies[post.tool]
+		if t.at != number {
+			t.at, t.best, t.phrase = number, 0, 0
+		}
+		value := worth * float32(post.strength)
+		if m.parts > 1 {
+			t.phrase += value
+			value = min(t.phrase, p.worth*m.weight)
+		}
+		if value > t.best {
+			t.match += value - t.best
+			t.best = value
+		}
+		t.title += cover * float32(post.title)
+		t.path += cover * float32(post.path)
+		t.major = t.major || !p.minor
+		if marks := post.marks & p.marks; marks&leadVerb != 0 && !p.minor {
+			t.lead = max(t.lead, m.weight)
+		} else if marks&^leadVerb != 0 {
+			t.head = max(t.head, m.weight)
+		}
+	}
+}

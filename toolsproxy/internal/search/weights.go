@@ -1,0 +1,55 @@
+package search
+
+// How strongly a word counts, by where in an operation it stands.
+const (
+	titleStrength       = 1.0
+	pathStrength        = 0.95
+	nameStrength        = 0.8
+	tagStrength         = 0.65
+	leadStrength        = 0.55 // the description's first sentence
+	placeholderStrength = 0.55
+	paramStrength       = 0.35
+	textStrength        = 0.3
+)
+
+// How far another term can stand for a query's word.
+const (
+	sameWeight   = 0.95
+	stemWeight   = 0.8
+	typoWeight   = 0.8
+	likeWeight   = 0.6
+	hintWeight   = 0.55
+	prefixWeight = 0.6
+)
+
+// How much a query's word matters, by its part in the query.
+const (
+	contextWeight    = 0.75 // past the first noun phrase
+	properWeight     = 0.4  // part of a name, such as a title to look for
+	plainVerbWeight  = 0.15
+	possessiveWeight = 0.4
+	impliedWeight    = 0.8 // the search that a name calls for
+)
+
+// What an operation gains, as a share of its match, when the query accounts for its own words.
+const (
+	titleGain = 0.45
+	pathGain  = 0.45
+	headGain  = 0.2
+	leadGain  = 0.15
+)
+
+// What is left of a score when an operation is not quite what was asked for.
+const (
+	otherNumber  = 0.85 // one item for a list, or the reverse
+	otherWrite   = 0.72
+	otherAction  = 0.5
+	unaskedWrite = 0.88
+	unaskedLoss  = 0.72 // a deletion
+	deprecated   = 0.75
+	perSegment   = 0.985
+	otherSource  = 0.5
+)
+
+// leastShare of the best score is what an operation needs to count as a hit.
+const leastShare = 0.2
