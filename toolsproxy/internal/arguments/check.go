@@ -102,6 +102,7 @@ func (c *checker) value(s *shape, v sources.Value, at *path, found *findings) so
 }
 
 func (c *checker) object(s *shape, v sources.Value, at *path, found *findings) sources.Value {
+	c.required(s, v, at, found) // first, since the members may use up the steps
 	members := editor[sources.Member]{items: v.Members}
 	for i, member := range v.Members {
 		schemas := s.member(member.Name)
@@ -117,7 +118,6 @@ func (c *checker) object(s *shape, v sources.Value, at *path, found *findings) s
 			members.set(i, member)
 		}
 	}
-	c.required(s, v, at, found)
 	v.Members = members.items
 	return v
 }

@@ -101,7 +101,7 @@ func (r *reader) noteAll(text string, strength float32) {
 func (r *reader) read(tool *sources.Tool) traits {
 	r.current = r.current[:0]
 	lead, rest := firstSentence(withoutLinks(tool.Text.Description))
-	ownName := tool.Name[strings.LastIndexByte(tool.Name, '.')+1:]
+	group, ownName := splitName(tool)
 	title := tool.Summary
 	if title == "" && len(lead) <= maxTitle {
 		title = lead
@@ -113,7 +113,8 @@ func (r *reader) read(tool *sources.Tool) traits {
 
 	said := r.readTitle(title)
 	end := r.readPath(tool)
-	r.noteAll(tool.Name, nameStrength)
+	r.noteAll(group, nameStrength)
+	r.noteAll(ownName, nameStrength)
 	for _, tag := range tool.Text.Tags {
 		r.noteAll(tag, tagStrength)
 	}
@@ -133,6 +134,16 @@ func (r *reader) read(tool *sources.Tool) traits {
 		prior *= deprecated
 	}
 	return traits{action: actionOf(tool, said, end), prior: prior}
+}
+
+// splitName drops the "post" of a name that only repeats its method and path, where it doesn't mean "send".
+func splitName(tool *sources.Tool) (group, own string) {
+	at := strings.LastIndexByte(tool.Name, '.') + 1
+	group, own = tool.Name[:at], tool.Name[at:]
+	if rest, ok := strings.CutPrefix(own, "post"); ok && tool.Method == http.MethodPost && rest != "" && rest[0] <= 'Z' {
+		own = rest
+	}
+	return group, own
 }
 
 // readTitle notes a title's words, and gives the action of its verb, if it starts with one.

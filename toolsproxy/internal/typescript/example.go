@@ -55,9 +55,13 @@ func (b *builder) value(name string, schema *sources.Schema) (sources.Value, boo
 		if b.work++; b.work > maxExampleWork {
 			break
 		}
+		if alternative != nil && slices.Contains(b.open, alternative.Ref) && !slices.Contains(m.refs, alternative.Ref) {
+			continue
+		}
 		one := merge(b.resolve, schema)
 		one.choices[0] = []*sources.Schema{alternative}
 		one.pick()
+		b.open = append(b.open[:len(open)], one.refs[:min(1, len(one.refs))]...)
 		var whole bool
 		if value, whole = b.merged(name, &one.merged); whole {
 			return value, true

@@ -43,29 +43,19 @@ func Signature(id string, d *sources.Description, resolve Resolver) string {
 	start, end := callee(id)+"(", "): "+s.result(d.Output)
 	line := func() string { return start + s.String() + end }
 
-	var required, optional []*argument
-	for _, list := range [][]argument{s.fields, s.params} {
-		for i := range list {
-			if list[i].required {
-				required = append(required, &list[i])
-			} else if list[i].schema == nil || !list[i].schema.Deprecated {
-				optional = append(optional, &list[i])
-			}
-		}
-	}
-	for _, arg := range required[max(0, len(required)-maxSketchWork):] {
+	required := choose(true, s.params, s.fields)
+	required = required[:min(len(required), maxSketchWork)]
+	for _, arg := range required {
 		arg.text = s.spell(arg)
 	}
-	for i := 0; i < len(required) && len(line()) > signatureLimit; i++ {
-		if required[i].text != "" {
-			required[i].text = key(required[i].name)
-		}
+	for i := len(required) - 1; i >= 0 && len(line()) > signatureLimit; i-- {
+		required[i].text = key(required[i].name)
 	}
 	for i := len(required) - 1; i >= 0 && s.length() > signatureLimit; i-- {
 		required[i].text = ""
 	}
 	length := len(line())
-	for i, arg := range optional {
+	for i, arg := range choose(false, s.fields, s.params) {
 		text := s.spell(arg)
 		if length += len(text) + len(", "); length > signatureLimit || length > signatureAim && i >= leastOptional {
 			break
@@ -73,6 +63,18 @@ func Signature(id string, d *sources.Description, resolve Resolver) string {
 		arg.text = text
 	}
 	return line()
+}
+
+// choose gives the required arguments, or the optional ones that are still in use.
+func choose(required bool, lists ...[]argument) (chosen []*argument) {
+	for _, list := range lists {
+		for i, arg := range list {
+			if arg.required == required && (required || arg.schema == nil || !arg.schema.Deprecated) {
+				chosen = append(chosen, &list[i])
+			}
+		}
+	}
+	return chosen
 }
 
 func newSignature(input *sources.Schema, resolve Resolver) *signature {
