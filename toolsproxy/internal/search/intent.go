@@ -2,19 +2,12 @@ package search
 
 import (
 	"slices"
-	"strings"
-	"unicode"
-	"unicode/utf8"
-)
-
-const (
-	maxQuery = 1000 // bytes
-	maxWords = 40
 )
 
 // An intent is a query as ranking understands it.
 type intent struct {
 	action   action // none if the query doesn't say
+	many     bool   // it has no verb, and speaks of several things
 	concepts []concept
 	named    []*Index // the sources that the query names
 }
@@ -29,44 +22,9 @@ type concept struct {
 	minor bool
 }
 
-// A token is one word of a query.
-type token struct {
-	term    string
-	role    role
-	plural  bool
-	proper  bool // it is capitalised in mid-sentence
-	trust   float32
-	phrases []relative // what it means together with a neighbour
-}
-
-func tokenize(text string, indexes []*Index) []token {
-	var tokens []token
-	lex := theLexicon()
-	isSentence := strings.Count(text, " ") >= 3
-	for field := range strings.FieldsSeq(text) {
-		first := true
-		eachWord(field, func(spelling string) {
-			folded := fold(spelling)
-			initial, _ := utf8.DecodeRuneInString(spelling)
-			tokens = append(tokens, token{
-				term:   termOf(folded),
-				role:   lex.roles[folded],
-				plural: isPlural(folded),
-				proper: isSentence && first && len(tokens) > 0 && unicode.IsUpper(initial) && spelling != strings.ToUpper(spelling),
-				trust:  1,
-			})
-			first = false
-		})
-	}
-	return respell(tokens[:min(len(tokens), maxWords)], indexes)
-}
-
 func parse(text string, indexes []*Index) intent {
 	var in intent
 	tokens := in.takeSources(tokenize(text, indexes), indexes)
-	if !slices.ContainsFunc(tokens, func(t token) bool { return t.role == content }) {
-		in.action = reading
-	}
 	verbAt := in.takeVerb(tokens)
 	head := headOf(tokens, verbAt)
 	for i, t := range tokens {
@@ -74,20 +32,22 @@ func parse(text string, indexes []*Index) intent {
 		switch {
 		case t.role == possessive:
 			c = concept{terms: callerTerms(), weight: possessiveWeight, minor: head >= 0}
+		case t.role == vague:
+			c.weight, c.minor = vagueWeight, head >= 0
 		case t.role != content:
 			continue
+		case i == verbAt && t.verb.plain:
+			c.weight, c.minor = plainVerbWeight, head >= 0
 		case i == verbAt:
-			if c.marks = leadVerb; theLexicon().verbs[t.term].plain {
-				c.weight, c.minor = plainVerbWeight, len(tokens) > 1
-			} else {
-				c.marks |= pathHead
-			}
+			c.marks = leadVerb | pathHead
 		case t.proper:
 			c.weight = properWeight
 		case i == head:
 			c.marks = pathHead | titleHead
 		case i > head:
 			c.weight = contextWeight
+		case i == 0:
+			c.marks = leadVerb // it may be a verb that the lexicon lacks
 		}
 		in.add(c)
 	}
@@ -95,7 +55,7 @@ func parse(text string, indexes []*Index) intent {
 		in.count(tokens[head].plural)
 	}
 	// An operation takes an id, so a thing that is called by its name has to be looked up first.
-	if in.action&writing == 0 && slices.ContainsFunc(tokens, func(t token) bool { return t.proper && !isProminent(indexes, t.term) }) {
+	if in.action&writing == 0 && slices.ContainsFunc(tokens, func(t token) bool { return t.proper }) {
 		in.add(concept{terms: []relative{{"search", 1}}, weight: impliedWeight})
 		in.action = reading
 	}
@@ -147,39 +107,55 @@ func (x *Index) nameAt(tokens []token) int {
 
 // takeVerb sets the action, and gives the place of the word that told it, or -1.
 func (in *intent) takeVerb(tokens []token) int {
-	lex := theLexicon()
 	first := slices.IndexFunc(tokens, func(t token) bool { return t.role == content })
-	if first < 0 {
-		return -1
-	}
 	// "how do I delete" asks how to act, and "what is deleted" asks to read.
-	asks := slices.ContainsFunc(tokens[:first], func(t token) bool { return t.role == question })
-	if asks && !slices.Contains([]string{"i", "to", "we", "you"}, tokens[first-1].term) {
+	if first < 0 || slices.ContainsFunc(tokens[:first], func(t token) bool { return t.role == question }) &&
+		!slices.Contains([]string{"i", "to", "we", "you"}, tokens[first-1].term) {
 		in.action = reading
 		return -1
 	}
-	next := token{role: linker}
-	if first+1 < len(tokens) {
-		next = tokens[first+1]
+	at, last := first, len(tokens)-1
+	if tokens[first].verb = verbStarting(tokens[first:]); tokens[first].verb.action == 0 {
+		if at = last; tokens[last].plural || !theLexicon().verbs[tokens[last].term].plain {
+			return -1
+		}
+		tokens[last].verb = theLexicon().verbs[tokens[last].term] // as in "issues list"
 	}
-	if v := lex.verbs[tokens[first].term+"_"+next.term]; v.action != 0 {
-		in.action = v.action
-		return first
+	in.action = tokens[at].verb.action
+	return at
+}
+
+// verbStarting reads the verb that tokens start with, if any. The second word of one such as "show me" becomes a filler.
+func verbStarting(tokens []token) verb {
+	verbs := theLexicon().verbs
+	word, next, third := tokens[0], token{role: linker}, token{role: linker}
+	if len(tokens) > 1 {
+		next = tokens[1]
 	}
-	if v := lex.verbs[tokens[first].term]; v.action != 0 && !tokens[first].plural {
-		in.action = v.action
-		return first
+	if len(tokens) > 2 {
+		third = tokens[2]
 	}
-	// Whatever comes before "a" or "the" is a verb, and the verbs that read are known.
+	if v, ok := verbs[word.term+" "+next.term]; ok {
+		tokens[1].role = filler
+		return v
+	}
+	if word.plural {
+		return verb{}
+	}
+	if word.term == "make" && len(tokens) > 2 && theLexicon().states[tokens[len(tokens)-1].term] {
+		return verb{action: updating | acting, plain: true}
+	}
+	if v, ok := verbs[word.term]; ok {
+		return v
+	}
+	// What comes before "a", "my" or "on the" is a verb, and the verbs that read are known.
+	if next.term == "on" || next.term == "to" {
+		next = third
+	}
 	if next.role == determiner || next.role == possessive || next.role == filler && next.term != "s" {
-		in.action = creating | updating | acting
-		return first
+		return verb{action: creating | updating | acting}
 	}
-	if last := tokens[len(tokens)-1]; lex.verbs[last.term].plain && !last.plural { // as in "issues list"
-		in.action = lex.verbs[last.term].action
-		return len(tokens) - 1
-	}
-	return -1
+	return verb{}
 }
 
 // headOf finds the thing asked for: the last word of the first noun phrase.
@@ -200,8 +176,8 @@ func headOf(tokens []token, verbAt int) int {
 // count tells one item from a list, where the verb left that open.
 func (in *intent) count(plural bool) {
 	switch {
-	case in.action == 0 && plural:
-		in.action = listing
+	case in.action == 0:
+		in.many = plural
 	case in.action&(getting|listing) != getting|listing:
 	case plural:
 		in.action &^= getting
@@ -210,27 +186,14 @@ func (in *intent) count(plural bool) {
 	}
 }
 
-func (t token) meanings() []relative {
-	terms := append([]relative{{t.term, t.trust}}, t.phrases...)
-	relatives := theLexicon().relatives
-	own := relatives[t.term]
-	for _, ending := range [...]string{"ing", "ed", "d"} {
-		if base, ok := strings.CutSuffix(t.term, ending); ok && own == nil && len(base) > 3 {
-			own = relatives[base]
-		}
-	}
-	for _, other := range own {
-		terms = append(terms, relative{other.term, other.weight * t.trust})
-	}
-	return terms
-}
-
 // fit is what is left of a score, given what an operation does.
 func (in *intent) fit(does action) float32 {
 	asked := in.action
 	switch {
 	case asked&does != 0:
 		return 1
+	case asked == 0 && in.many && does == getting:
+		return otherNumber
 	case asked == 0 && does&reading != 0:
 		return 1
 	case asked == 0 && does == deleting:

@@ -31,6 +31,7 @@ const (
 	determiner      // a filler that starts a noun phrase
 	linker          // a filler that ends one
 	question        // a filler that asks to read
+	vague           // may be the query's own word for an operation, or part of what it wants
 	possessive      // the caller
 )
 
@@ -51,6 +52,7 @@ type relative struct {
 type lexicon struct {
 	roles     map[string]role // by folded word
 	verbs     map[string]verb // by term
+	states    map[string]bool
 	relatives map[string][]relative
 }
 
@@ -58,8 +60,10 @@ type lexicon struct {
 var lexiconText string
 
 var theLexicon = sync.OnceValue(func() *lexicon {
-	lex := &lexicon{roles: map[string]role{}, verbs: map[string]verb{}, relatives: map[string][]relative{}}
-	roles := map[string]role{"filler": filler, "determiner": determiner, "linker": linker, "question": question, "possessive": possessive}
+	lex := &lexicon{roles: map[string]role{}, verbs: map[string]verb{}, states: map[string]bool{}, relatives: map[string][]relative{}}
+	roles := map[string]role{
+		"filler": filler, "determiner": determiner, "linker": linker, "question": question, "vague": vague, "possessive": possessive,
+	}
 	actions := map[string]action{
 		"get": getting, "list": listing, "search": searching, "read": getting | listing, "find": reading,
 		"create": creating, "update": updating, "delete": deleting, "put": creating | updating,
@@ -75,7 +79,11 @@ var theLexicon = sync.OnceValue(func() *lexicon {
 			}
 		case "plain", "verb":
 			for _, word := range words[1:] {
-				lex.verbs[termOf(word)] = verb{action: actions[words[0]], plain: label == "plain"}
+				lex.verbs[phraseOf(word)] = verb{action: actions[words[0]], plain: label == "plain"}
+			}
+		case "state":
+			for _, word := range words {
+				lex.states[termOf(word)] = true
 			}
 		case "same":
 			lex.relate(words, words, sameWeight)

@@ -92,8 +92,20 @@ func (r *reader) note(w word, strength float32) *use {
 
 func (r *reader) noteAll(text string, strength float32) {
 	for _, w := range r.split(text) {
-		if w.role == content {
+		if w.role == content || w.role == vague {
 			r.note(w, strength)
+		}
+	}
+}
+
+// noteProse counts a word for a little more each time, up to the strength of a first sentence.
+func (r *reader) noteProse(text string) {
+	for _, w := range r.split(text) {
+		if w.role != content {
+			continue
+		}
+		if u := r.note(w, 0); u.strength < proseStrength {
+			u.strength = min(max(textStrength, u.strength+repeatStrength), proseStrength)
 		}
 	}
 }
@@ -103,7 +115,7 @@ func (r *reader) read(tool *sources.Tool) traits {
 	lead, rest := firstSentence(withoutLinks(tool.Text.Description))
 	group, ownName := splitName(tool)
 	title := tool.Summary
-	if title == "" && len(lead) <= maxTitle {
+	if title == "" && len(lead) <= maxTitle && r.opensWithContent(lead) {
 		title = lead
 	}
 	if title == "" {
@@ -119,8 +131,8 @@ func (r *reader) read(tool *sources.Tool) traits {
 		r.noteAll(tag, tagStrength)
 	}
 	r.noteAll(lead, leadStrength)
-	r.noteAll(more, textStrength)
-	r.noteAll(rest, textStrength)
+	r.noteProse(more)
+	r.noteProse(rest)
 	for _, param := range tool.Text.Params[:min(len(tool.Text.Params), maxParams)] {
 		r.noteAll(param, paramStrength)
 	}
@@ -146,6 +158,12 @@ func splitName(tool *sources.Tool) (group, own string) {
 	return group, own
 }
 
+// opensWithContent tells "Creates a refund" from "When you create a refund, …", which is no title.
+func (r *reader) opensWithContent(sentence string) bool {
+	words := r.split(sentence)
+	return len(words) > 0 && words[0].role == content
+}
+
 // readTitle notes a title's words, and gives the action of its verb, if it starts with one.
 func (r *reader) readTitle(title string) (said action) {
 	var head *word
@@ -157,7 +175,7 @@ func (r *reader) readTitle(title string) (said action) {
 			weight = contextWeight
 		case w.role == possessive:
 			r.note(w, titleStrength)
-		case w.role != content:
+		case w.role != content && w.role != vague:
 		case i == 0 && w.verb.plain:
 			said = w.verb.action
 			r.note(w, titleStrength).marks |= leadVerb
@@ -201,7 +219,7 @@ func (r *reader) readPath(tool *sources.Tool) (end ending) {
 		}
 		words := r.split(segment)
 		for i, w := range words {
-			if w.role != content && w.role != possessive {
+			if w.role != content && w.role != vague && w.role != possessive {
 				continue
 			}
 			u := r.note(w, pathStrength)

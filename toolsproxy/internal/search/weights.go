@@ -9,6 +9,8 @@ const (
 	leadStrength        = 0.55 // the description's first sentence
 	placeholderStrength = 0.55
 	paramStrength       = 0.35
+	proseStrength       = 0.5 // the most that the rest of the description can give
+	repeatStrength      = 0.1
 	textStrength        = 0.3
 )
 
@@ -27,6 +29,7 @@ const (
 	contextWeight    = 0.75 // past the first noun phrase
 	properWeight     = 0.4  // part of a name, such as a title to look for
 	plainVerbWeight  = 0.15
+	vagueWeight      = 0.4
 	possessiveWeight = 0.4
 	impliedWeight    = 0.8 // the search that a name calls for
 )
@@ -42,9 +45,10 @@ const (
 // What is left of a score when an operation is not quite what was asked for.
 const (
 	otherNumber  = 0.85 // one item for a list, or the reverse
+	sameVerb     = 0.9
 	otherWrite   = 0.72
 	otherAction  = 0.5
-	unaskedWrite = 0.88
+	unaskedWrite = 0.82
 	unaskedLoss  = 0.72 // a deletion
 	deprecated   = 0.75
 	perSegment   = 0.985
