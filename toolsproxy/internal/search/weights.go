@@ -2,13 +2,13 @@ package search
 
 // How strongly a word counts, by where in an operation it stands.
 const (
-	titleStrength       = 1.0
-	pathStrength        = 0.95
+	titleStrength       = 0.9
+	pathStrength        = 0.9
 	nameStrength        = 0.8
 	tagStrength         = 0.65
-	leadStrength        = 0.55 // the description's first sentence
+	leadStrength        = 0.6 // the description's first sentence
 	placeholderStrength = 0.55
-	paramStrength       = 0.35
+	paramStrength       = 0.45
 	proseStrength       = 0.5 // the most that the rest of the description can give
 	repeatStrength      = 0.1
 	textStrength        = 0.3
@@ -26,8 +26,8 @@ const (
 
 // How much a query's word matters, by its part in the query.
 const (
-	contextWeight    = 0.75 // past the first noun phrase
-	properWeight     = 0.4  // part of a name, such as a title to look for
+	contextWeight    = 0.7 // past the first noun phrase
+	properWeight     = 0.4 // part of a name, such as a title to look for
 	plainVerbWeight  = 0.15
 	vagueWeight      = 0.4
 	possessiveWeight = 0.4
@@ -36,8 +36,8 @@ const (
 
 // What an operation gains, as a share of its match, when the query accounts for its own words.
 const (
-	titleGain = 0.45
-	pathGain  = 0.45
+	titleGain = 0.4
+	pathGain  = 0.4
 	headGain  = 0.2
 	leadGain  = 0.15
 )

@@ -94,7 +94,7 @@ func Type(namespace, name string, resolve Resolver, budget int) string {
 	if text := Brief(schema.Description, min(inputDetails[0].doc, p.room/4)); text != "" {
 		p.write(comment(text) + "\n")
 	}
-	p.show(typeName(name), name, schema, either, inputDetails, p.room)
+	p.show(typeName(name), name, schema, either, append([]detail{fullDetail}, inputDetails...), p.room)
 	p.room = min(p.room, outputBudget)
 	p.showWaiting(either, inputDetails[3:4])
 	return p.finish(budget)
