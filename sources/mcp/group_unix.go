@@ -1,0 +1,69 @@
+//go:build unix
+
+package mcp
+
+import (
+	"io"
+	"os/exec"
+	"sync"
+	"syscall"
+)
+
+func inherited() []string { return []string{"PATH", "HOME"} }
+
+// A group is a program with all that it starts.
+//
+// Its leader is a shell that waits on a pipe from us and then kills the group.
+// The pipe closes however we end, so not even SIGKILL leaves a server behind.
+type group struct {
+	id       int
+	leader   *exec.Cmd // nil on a system without a shell
+	lifeline io.Closer
+
+	mu   sync.Mutex
+	gone bool // the id may now be someone else's
+}
+
+func startGroup(cmd *exec.Cmd) (*group, error) {
+	g := &group{}
+	g.startLeader()
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.id}
+	if err := cmd.Start(); err != nil {
+		g.kill()
+		return nil, err
+	}
+	if g.leader == nil {
+		g.id = cmd.Process.Pid
+	}
+	return g, nil
+}
+
+func (g *group) startLeader() {
+	leader := exec.Command("/bin/sh", "-c", "trap '' TERM INT HUP; read _; kill -s KILL 0")
+	leader.Env, leader.SysProcAttr = []string{}, &syscall.SysProcAttr{Setpgid: true}
+	if lifeline, err := leader.StdinPipe(); err == nil && leader.Start() == nil {
+		g.id, g.leader, g.lifeline = leader.Process.Pid, leader, lifeline
+	}
+}
+
+func (g *group) terminate() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.gone {
+		_ = syscall.Kill(-g.id, syscall.SIGTERM) // kill follows if this fails
+	}
+}
+
+func (g *group) kill() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.gone || g.id == 0 {
+		return
+	}
+	g.gone = true
+	_ = syscall.Kill(-g.id, syscall.SIGKILL) // it fails when nothing is left
+	if g.leader != nil {
+		g.lifeline.Close()
+		_ = g.leader.Wait() // it was killed
+	}
+}

@@ -1,0 +1,133 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"strings"
+	"time"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	attempts   = 3
+	firstPause = time.Second
+)
+
+// An operation is work on a session, which may take several attempts.
+type operation struct {
+	limit time.Duration
+	// attempt makes one. It reports whether it may be made again once it has arrived.
+	attempt func(context.Context, *session, *clock) (repeatable bool, fail *failure)
+	// probing says that the URL may be no MCP server at all, so only a busy server is asked twice.
+	probing bool
+}
+
+// run makes the attempts at an operation, all within its limit. A stale
+// session is renewed once, at once, and that costs no attempt.
+func (u *upstream) run(ctx context.Context, op operation) *failure {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(u.ctx, func() { cancel(context.Cause(u.ctx)) })()
+	clock := startClock(op.limit, func() { cancel(u.timedOut(op.limit)) })
+	defer clock.pause()
+
+	arrived, renewed := false, false
+	for made, pause := 1, firstPause; ; {
+		fail, repeatable := u.attempt(ctx, op, clock)
+		if fail == nil {
+			return nil
+		}
+		arrived = arrived || fail.arrived
+		fail.arrived = arrived
+		switch wait := max(pause, fail.wait); {
+		case arrived && !repeatable:
+			return fail
+		case fail.stale && !renewed:
+			renewed = true
+		case !fail.transient || made == attempts || wait >= clock.remaining() || !sleep(ctx, wait):
+			return fail
+		default:
+			made, pause = made+1, 2*pause
+		}
+	}
+}
+
+func (u *upstream) attempt(ctx context.Context, op operation, clock *clock) (fail *failure, repeatable bool) {
+	s, shared := u.current(ctx)
+	if shared != nil {
+		own := *shared
+		busy := own.status == http.StatusTooManyRequests || own.status > http.StatusNotImplemented
+		own.transient = own.transient && (busy || !op.probing)
+		return &own, true
+	}
+	repeatable, fail = op.attempt(ctx, s, clock)
+	return fail, repeatable
+}
+
+// A call is one use of a tool.
+type call struct {
+	name     string
+	args     json.RawMessage
+	observer sources.Observer
+	// vet sees the session's own list of tools before anything is sent. It says
+	// whether the call may be repeated after it has arrived, or refuses it.
+	vet func(*listing) (repeatable bool, refusal *failure)
+}
+
+func (u *upstream) call(ctx context.Context, c call) (*toolResult, *failure) {
+	var result *toolResult
+	fail := u.run(ctx, operation{limit: u.owner.Load().timeout, attempt: func(ctx context.Context, s *session, clock *clock) (bool, *failure) {
+		tools, fail := s.tools(ctx, false)
+		if fail != nil {
+			return true, fail
+		}
+		repeatable, fail := c.vet(tools)
+		if fail == nil {
+			result, fail = s.call(ctx, c, clock)
+		}
+		return repeatable, fail
+	}})
+	return result, fail
+}
+
+func (s *session) call(ctx context.Context, c call, clock *clock) (*toolResult, *failure) {
+	ctx, done := context.WithCancel(ctx)
+	defer done() // withdraws a question that the server no longer waits for
+	token := s.calls.add(&flight{ctx: ctx, observer: c.observer, clock: clock})
+	result := &toolResult{}
+	fail := s.request(ctx, token, func(ctx context.Context) error {
+		params := &sdk.CallToolParams{Meta: sdk.Meta{"progressToken": token}, Name: c.name, Arguments: c.args}
+		wrapped, err := s.sdk.CallTool(ctx, params)
+		if err != nil {
+			return err
+		}
+		if err := unwrapResult(wrapped.Meta, result); err != nil {
+			return err
+		}
+		return result.incomplete()
+	})
+	s.calls.remove(token, fail != nil && fail.arrived && !isNamed(fail, sources.ToolError))
+	if fail == nil && result.IsError {
+		fail = &failure{err: result.toolError(c.name), arrived: true}
+	}
+	if fail != nil && isUnknownTool(fail) {
+		s.toolsChanged()
+	}
+	return result, fail
+}
+
+// isUnknownTool goes by the words, since servers use the same code for bad arguments.
+func isUnknownTool(err error) bool {
+	named, ok := errors.AsType[*sources.Error](err)
+	if !ok || named.Name != sources.ToolError {
+		return false
+	}
+	said := strings.ToLower(named.Message)
+	return strings.Contains(said, "-32601") || strings.Contains(said, "unknown tool") || strings.Contains(said, "no such tool") ||
+		strings.Contains(said, "tool ") && (strings.Contains(said, "not found") || strings.Contains(said, "disabled"))
+}

@@ -1,0 +1,134 @@
+// Package mcp makes MCP servers into sources, and is a small MCP client by itself.
+//
+// [New] returns the kind, and [Connect] a [Client] that needs nothing else of
+// dotcall. Both rest on an upstream, which keeps one session with its server
+// and replaces it when it goes stale or its program dies. A call takes this road:
+//
+//	source.go, client.go   say whether the call may be repeated
+//	invoke.go              attempts, pauses and the time limit
+//	session.go             the SDK's session, and what its errors mean
+//	remote.go, local.go    HTTP through an outbound.Client, or a program's pipes
+//	tap.go, result.go      the answer's exact bytes, and the plain value in them
+//
+// A server can change its tools at any time, so each session reads the list for
+// itself. A tool counts as read-only only while the definition that the session
+// gives is the one that a person accepted.
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+// Options apply to every server. The zero value works.
+type Options struct {
+	// Timeout limits one call with all its attempts, less the time spent waiting
+	// for a person. The default is 30 s. A source's own timeout wins.
+	Timeout time.Duration
+	// Version is the client's version, as servers are told it.
+	Version string
+	Logger  *slog.Logger
+}
+
+// New returns the kind "mcp", which is also a [sources.Keeper].
+func New(opts Options) sources.Kind {
+	return &kind{opts: opts, kept: map[string]*upstream{}}
+}
+
+type kind struct {
+	opts Options
+
+	mu      sync.Mutex
+	kept    map[string]*upstream // by identity
+	closing []chan struct{}
+}
+
+func (*kind) Name() string { return "mcp" }
+
+// identity is the same for two Configs that can share a session.
+func identity(config sources.Config) string {
+	config.Kind, config.Include, config.Exclude, config.Timeout = "", nil, nil, 0
+	key, _ := json.Marshal(config) // a Config is stored as JSON
+	return string(key)
+}
+
+// upstream returns what is kept for a source, and makes the source its owner.
+func (k *kind) upstream(s *source) *upstream {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	u := k.kept[s.identity]
+	if u == nil {
+		u = newUpstream(k.opts, s.config, s.url, s.owner)
+		k.kept[s.identity] = u
+	}
+	u.owner.Store(s.owner)
+	return u
+}
+
+// Keep closes in the background, unless nothing is left: then we may be about to exit.
+func (k *kind) Keep(configs []sources.Config) {
+	wanted := map[string]bool{}
+	for _, config := range configs {
+		wanted[identity(config)] = true
+	}
+	k.mu.Lock()
+	for key, u := range k.kept {
+		if !wanted[key] {
+			delete(k.kept, key)
+			closed := make(chan struct{})
+			k.closing = append(k.closing, closed)
+			go func() {
+				u.close()
+				close(closed)
+			}()
+		}
+	}
+	var awaited []chan struct{}
+	if len(configs) == 0 {
+		awaited, k.closing = k.closing, nil
+	}
+	k.mu.Unlock()
+	for _, closed := range awaited {
+		<-closed
+	}
+}
+
+func (k *kind) Load(ctx context.Context, in sources.LoadInput) (*sources.Content, error) {
+	if in.Document != nil {
+		return nil, sources.Errorf(sources.SourceError, "an MCP server is a URL or a command, and not a document. For a client's list of servers, use `dotcall source import FILE`")
+	}
+	address, err := endpoint(in.Config)
+	if err != nil {
+		return nil, err
+	}
+	// A server's tools can depend on its session, so the one that is in use is asked.
+	k.mu.Lock()
+	u := k.kept[identity(in.Config)]
+	k.mu.Unlock()
+	if u == nil || !u.connected() {
+		u = newUpstream(k.opts, in.Config, address, newOwner(k.opts, in.Config, in.Link, nil))
+		defer u.close()
+	}
+	found, fail := u.survey(ctx, len(in.Previous) == 0)
+	if fail != nil {
+		return nil, u.loadError(fail)
+	}
+	return found.content(in, address)
+}
+
+func (k *kind) Open(in sources.OpenInput) (sources.Source, error) {
+	address, err := endpoint(in.Config)
+	if err != nil {
+		return nil, err
+	}
+	return &source{
+		kind: k, config: in.Config, identity: identity(in.Config), url: address,
+		owner:  newOwner(k.opts, in.Config, in.Link, in.Reload),
+		stored: sync.OnceValues(func() (*listing, error) { return readDocument(in) }),
+	}, nil
+}

@@ -1,0 +1,180 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	maxListPages = 1000
+	// listingLife is how long a list is trusted, for servers that don't announce changes.
+	listingLife = 5 * time.Minute
+)
+
+// A definition is a tool as its server lists it.
+type definition struct {
+	Name         string         `json:"name"`
+	Title        string         `json:"title,omitzero"`
+	Description  string         `json:"description,omitzero"`
+	InputSchema  jsontext.Value `json:"inputSchema,omitzero"`
+	OutputSchema jsontext.Value `json:"outputSchema,omitzero"`
+	// Annotations stay raw, so that a hint of the wrong type counts as absent.
+	Annotations jsontext.Value `json:"annotations,omitzero"`
+
+	raw    jsontext.Value
+	digest string
+}
+
+func parseDefinition(raw jsontext.Value) (*definition, error) {
+	d := &definition{}
+	if err := decode(raw, d); err != nil {
+		return nil, fmt.Errorf("its definition can't be read: %w", err)
+	}
+	if d.Name == "" {
+		return nil, errors.New("it has no name")
+	}
+	canonical, err := encode(d)
+	if err == nil {
+		err = (*jsontext.Value)(&canonical).Canonicalize(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	}
+	sum := sha256.Sum256(canonical)
+	d.raw, d.digest = raw, hex.EncodeToString(sum[:16])
+	return d, err
+}
+
+func (d *definition) annotation(name string) jsontext.Value {
+	var annotations map[string]jsontext.Value
+	_ = decode(d.Annotations, &annotations) // none, then
+	return annotations[name]
+}
+
+// readOnly doesn't believe a tool that says that it is destructive as well.
+func (d *definition) readOnly() bool {
+	return d.annotation("readOnlyHint").Kind() == 't' && d.annotation("destructiveHint").Kind() != 't'
+}
+
+func (d *definition) repeatable() bool {
+	return d.readOnly() || d.annotation("idempotentHint").Kind() == 't'
+}
+
+// A listing is all the tools of a server at one time.
+type listing struct {
+	tools   []*definition
+	byName  map[string]*definition
+	skipped []sources.Skipped
+
+	readAt   time.Time
+	changes  int64     // the session's count when it was read
+	compared sync.Once // with the stored source
+}
+
+func newListing(raws []jsontext.Value) *listing {
+	l := &listing{byName: make(map[string]*definition, len(raws))}
+	for i, raw := range raws {
+		d, err := parseDefinition(raw)
+		if err == nil && l.byName[d.Name] != nil {
+			err = errors.New("another tool has the same name")
+		}
+		if err != nil {
+			var named struct {
+				Name string `json:"name"`
+			}
+			_ = decode(raw, &named) // its place will do
+			l.skipped = append(l.skipped, sources.Skipped{Operation: cmp.Or(named.Name, fmt.Sprintf("tool %d", i+1)), Reason: err.Error()})
+			continue
+		}
+		l.tools, l.byName[d.Name] = append(l.tools, d), d
+	}
+	return l
+}
+
+func (l *listing) equal(other *listing) bool {
+	return maps.EqualFunc(l.byName, other.byName, func(a, b *definition) bool { return a.digest == b.digest })
+}
+
+// tools returns the session's list, and reads it if it may have changed or fresh is set.
+func (s *session) tools(ctx context.Context, fresh bool) (*listing, *failure) {
+	trusted := func() *listing {
+		if l := s.listing.Load(); !fresh && l != nil && l.changes == s.changes.Load() && time.Since(l.readAt) < listingLife {
+			return l
+		}
+		return nil
+	}
+	if l := trusted(); l != nil {
+		return l, nil
+	}
+	select {
+	case s.listingLock <- struct{}{}:
+		defer func() { <-s.listingLock }()
+	case <-ctx.Done():
+		return nil, s.server.interruption(ctx)
+	}
+	if l := trusted(); l != nil {
+		return l, nil
+	}
+	changes := s.changes.Load()
+	raws, fail := s.readPages(ctx)
+	if fail != nil {
+		return nil, fail
+	}
+	l := newListing(raws)
+	l.readAt, l.changes = time.Now(), changes
+	s.listing.Store(l)
+	return l, nil
+}
+
+func (s *session) readPages(ctx context.Context) ([]jsontext.Value, *failure) {
+	var tools []jsontext.Value
+	room := s.server.limits().Document
+	seen := map[string]bool{}
+	for cursor := ""; !seen[cursor] && len(seen) < maxListPages; {
+		seen[cursor] = true
+		page, fail := s.readPage(ctx, cursor)
+		if fail != nil {
+			return nil, fail
+		}
+		for _, tool := range page.Tools {
+			room -= int64(len(tool))
+		}
+		if room < 0 {
+			return nil, &failure{err: &outbound.LimitError{Limit: "document", Message: fmt.Sprintf(
+				"the list of tools is larger than the limit of %d bytes (--limit-document)", s.server.limits().Document)}}
+		}
+		if tools, cursor = append(tools, page.Tools...), page.NextCursor; cursor == "" {
+			return tools, nil
+		}
+	}
+	return nil, failf(sources.SourceError, "the list of tools from %s doesn't end: it was still going after %d pages. Report it to the server's makers", s.server, len(seen))
+}
+
+type toolPage struct {
+	Tools      []jsontext.Value `json:"tools"`
+	NextCursor string           `json:"nextCursor"`
+}
+
+func (s *session) readPage(ctx context.Context, cursor string) (page toolPage, fail *failure) {
+	fail = s.request(ctx, "", func(ctx context.Context) error {
+		wrapped, err := s.sdk.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		if err != nil {
+			return err
+		}
+		return unwrapResult(wrapped.Meta, &page)
+	})
+	if offers := s.sdk.InitializeResult().Capabilities; fail != nil && isNamed(fail, sources.ToolError) && (offers == nil || offers.Tools == nil) {
+		return toolPage{}, nil // a server with only prompts or resources
+	}
+	return page, fail
+}

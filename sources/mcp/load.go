@@ -1,0 +1,146 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/internal/ident"
+	"github.com/dotcall/dotcall/sources/internal/jsonschema"
+	"github.com/dotcall/dotcall/sources/internal/prose"
+	"github.com/dotcall/dotcall/sources/internal/textfile"
+)
+
+// A document is a stored source. Each tool is as its server wrote it.
+type document struct {
+	Name         string           `json:"name,omitzero"`
+	Version      string           `json:"version,omitzero"`
+	Instructions string           `json:"instructions,omitzero"`
+	Tools        []jsontext.Value `json:"tools"`
+}
+
+// A tool's Key is its name on the server, after one of these. The standing is
+// kept there because a refresh gets only the tools of the load before it.
+const (
+	keyRepeatable = "repeatable:"
+	keyOnce       = "once:"
+)
+
+func parseKey(key string) (name string, repeatable bool) {
+	if name, ok := strings.CutPrefix(key, keyRepeatable); ok {
+		return name, true
+	}
+	return strings.TrimPrefix(key, keyOnce), false
+}
+
+// A survey is what a server says about itself.
+type survey struct {
+	greeting *sdk.InitializeResult
+	listing  *listing
+}
+
+func (u *upstream) survey(ctx context.Context, probing bool) (found survey, fail *failure) {
+	limit := u.owner.Load().timeout
+	if u.url == nil {
+		limit = startFactor * max(limit, defaultTimeout)
+	}
+	fail = u.run(ctx, operation{limit: limit, probing: probing, attempt: func(ctx context.Context, s *session, _ *clock) (_ bool, fail *failure) {
+		found.greeting = s.sdk.InitializeResult()
+		found.listing, fail = s.tools(ctx, true)
+		return true, fail
+	}})
+	return found, fail
+}
+
+// loadError turns a refusal into a SourceError, since no tool was called.
+func (u *upstream) loadError(fail *failure) error {
+	err := fail.final(false)
+	if named, ok := errors.AsType[*sources.Error](err); ok && (named.Name == sources.HTTPError || named.Name == sources.ToolError) {
+		said, _, _ := strings.Cut(named.Message, ". ")
+		if named.Name = sources.SourceError; !fail.transient {
+			named.Message = u.String() + " didn't answer as an MCP server: " + said + ". Check the location: an MCP endpoint often ends in /mcp or /sse"
+		}
+	}
+	return err
+}
+
+func (found survey) content(in sources.LoadInput, address *url.URL) (*sources.Content, error) {
+	content := &sources.Content{Skipped: found.listing.skipped}
+	doc := document{Instructions: found.greeting.Instructions}
+	if info := found.greeting.ServerInfo; info != nil {
+		content.Title, doc.Name, doc.Version = cmp.Or(info.Title, info.Name), info.Name, info.Version
+	}
+	if address != nil {
+		content.Origins = []string{outbound.Origin(address)}
+	}
+	previous, names := map[string]sources.Tool{}, ident.Set{}
+	for _, tool := range in.Previous {
+		name, _ := parseKey(tool.Key)
+		previous[name] = tool
+		names.Claim(tool.Name) // even of one that has gone, since a policy rule may name it
+	}
+	var demoted []string
+	for _, d := range found.listing.tools {
+		before := previous[d.Name]
+		tool := newTool(d, before, in.ByPerson)
+		if tool.Name = before.Name; tool.Name == "" {
+			tool.Name = names.Claim(cmp.Or(ident.Camel(d.Name), "tool"))
+		}
+		if d.readOnly() && !tool.ReadOnly {
+			demoted = append(demoted, tool.Name)
+		}
+		content.Tools, doc.Tools = append(content.Tools, tool), append(doc.Tools, d.raw)
+	}
+	if len(demoted) > 0 {
+		content.Warnings = append(content.Warnings, "these tools are new or changed, so they count as writes until a person runs `dotcall source refresh "+
+			in.Config.Namespace+"`: "+strings.Join(demoted, ", "))
+	}
+	if len(content.Tools) == 0 {
+		content.Warnings = append(content.Warnings, "the server lists no tools")
+	}
+	data, err := encode(doc)
+	content.Document = textfile.Repair(data)
+	return content, err
+}
+
+// newTool believes a definition's hints if a person is loading it, or did load the very same.
+func newTool(d *definition, before sources.Tool, byPerson bool) sources.Tool {
+	_, wasRepeatable := parseKey(before.Key)
+	unchanged := before.Digest == d.digest
+	var title string
+	_ = decode(d.annotation("title"), &title) // it is optional
+	tool := sources.Tool{
+		Summary:  cmp.Or(prose.Summary(d.Description), d.Title, title),
+		ReadOnly: d.readOnly() && (byPerson || unchanged && before.ReadOnly),
+		Key:      keyOnce + d.Name,
+		Digest:   d.digest,
+		Text:     sources.Text{Description: strings.TrimSpace(cmp.Or(d.Title, title) + "\n" + d.Description)},
+	}
+	if d.repeatable() && (byPerson || unchanged && wasRepeatable) {
+		tool.Key = keyRepeatable + d.Name
+	}
+	for _, property := range jsonschema.Convert(d.InputSchema, nil).Properties {
+		tool.Text.Params = append(tool.Text.Params, property.Name)
+	}
+	return tool
+}
+
+func readDocument(in sources.OpenInput) (*listing, error) {
+	var doc document
+	data, err := io.ReadAll(io.NewSectionReader(in.Document, 0, in.Document.Size()))
+	if err == nil {
+		err = decode(data, &doc)
+	}
+	if err != nil {
+		return nil, sources.Errorf(sources.SourceError, "the stored list of tools can't be read: %v. Run `dotcall source refresh %s`", err, in.Config.Namespace)
+	}
+	return newListing(doc.Tools), nil
+}

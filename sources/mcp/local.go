@@ -1,0 +1,246 @@
+package mcp
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+)
+
+// exitGrace is how long a program gets to leave after its input ends, and again after it is told to.
+const exitGrace = 500 * time.Millisecond
+
+// A process is a local server, as an SDK transport and connection. Unlike the
+// SDK's own it skips the banners and logs that servers print on standard
+// output, and gives up on a write that the program doesn't read.
+type process struct {
+	cmd     *exec.Cmd
+	group   *group
+	stdin   *os.File
+	stdout  *os.File
+	lines   *bufio.Scanner
+	maxLine int
+	output  *tail // standard error, and what was no message
+
+	writing chan struct{}
+	exited  chan struct{}
+	closing sync.Once
+	broken  atomic.Bool // a pipe has closed
+}
+
+// startProcess runs a command with env and the few variables that any program needs.
+func startProcess(command, env, secrets []string, maxLine int) (*process, error) {
+	env = append(inheritedEnv(), env...)
+	p := &process{
+		cmd:     exec.Command(findProgram(command[0], env), command[1:]...),
+		output:  &tail{secrets: secrets},
+		maxLine: maxLine, writing: make(chan struct{}, 1), exited: make(chan struct{}),
+	}
+	p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = env, p.output, exitGrace
+	if err := p.start(); err != nil {
+		return nil, sources.Errorf(sources.SourceError, "can't start %q: %v. Check that the program is installed and on the PATH, or give its full path", command[0], err)
+	}
+	p.lines = bufio.NewScanner(p.stdout)
+	p.lines.Buffer(nil, maxLine)
+	go func() {
+		_ = p.cmd.Wait() // ProcessState tells how it went
+		p.group.kill()   // a child that outlives it would hold its output open
+		close(p.exited)
+	}()
+	return p, nil
+}
+
+// start makes its own pipes, because Wait closes those of exec.Cmd before the last answer is read.
+func (p *process) start() error {
+	childIn, stdin, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer childIn.Close()
+	stdout, childOut, err := os.Pipe()
+	if err != nil {
+		stdin.Close()
+		return err
+	}
+	defer childOut.Close()
+	p.cmd.Stdin, p.cmd.Stdout, p.stdin, p.stdout = childIn, childOut, stdin, stdout
+	if p.group, err = startGroup(p.cmd); err != nil {
+		stdin.Close()
+		stdout.Close()
+	}
+	return err
+}
+
+func inheritedEnv() []string {
+	env := []string{} // nil would pass on everything
+	for _, name := range inherited() {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// findProgram looks on the PATH that the program will get, as a shell would.
+func findProgram(name string, env []string) string {
+	if filepath.Base(name) != name {
+		return name
+	}
+	for _, entry := range slices.Backward(env) {
+		path, ok := strings.CutPrefix(entry, "PATH=")
+		if !ok {
+			continue
+		}
+		for _, dir := range filepath.SplitList(path) {
+			if found, err := exec.LookPath(filepath.Join(dir, name)); err == nil && filepath.IsAbs(dir) {
+				return found
+			}
+		}
+	}
+	return name
+}
+
+func (p *process) Connect(context.Context) (sdk.Connection, error) { return p, nil }
+
+func (p *process) SessionID() string { return "" }
+
+func (p *process) Read(context.Context) (jsonrpc.Message, error) {
+	for p.lines.Scan() {
+		if msg, ok := decodeLine(p.lines.Bytes()); ok {
+			return msg, nil
+		}
+		fmt.Fprintf(p.output, "%s\n", p.lines.Bytes())
+	}
+	if errors.Is(p.lines.Err(), bufio.ErrTooLong) {
+		return nil, &outbound.LimitError{Limit: "response", MayHaveArrived: true, Message: fmt.Sprintf(
+			"the response is larger than the limit of %d bytes (--limit-response). Ask for less, or have the limit raised", p.maxLine)}
+	}
+	p.broken.Store(true)
+	return nil, io.EOF
+}
+
+func decodeLine(line []byte) (jsonrpc.Message, bool) {
+	m, ok := parseMessage(line)
+	if !ok {
+		return nil, false
+	}
+	data, err := m.tap("")
+	if err != nil {
+		return nil, false
+	}
+	msg, err := jsonrpc.DecodeMessage(data)
+	return msg, err == nil
+}
+
+func (p *process) Write(ctx context.Context, msg jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(msg)
+	if err != nil {
+		return err
+	}
+	select {
+	case p.writing <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	// The write goes on after ctx ends, since half a line would spoil the next.
+	written := make(chan error, 1)
+	go func() {
+		_, err := p.stdin.Write(append(data, '\n'))
+		<-p.writing
+		written <- err
+	}()
+	select {
+	case err = <-written:
+		if err != nil {
+			p.broken.Store(true)
+			return err
+		}
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if req, ok := msg.(*jsonrpc.Request); ok && req.Method == "tools/call" {
+		tripFrom(ctx).arrive()
+	}
+	return err
+}
+
+// Close ends the program and all that it started: first by ending its input, then by force.
+func (p *process) Close() error {
+	p.closing.Do(func() {
+		p.stdin.Close()
+		if !p.exitsWithin(exitGrace) {
+			p.group.terminate()
+		}
+		if !p.exitsWithin(exitGrace) {
+			p.group.kill()
+			_ = p.cmd.Process.Kill() // in case it left its group
+		}
+		<-p.exited
+		p.stdout.Close()
+	})
+	return nil
+}
+
+func (p *process) exitsWithin(limit time.Duration) bool {
+	select {
+	case <-p.exited:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// epitaph says how the program ended and what it last printed. The program must have ended.
+func (p *process) epitaph() string {
+	return fmt.Sprintf("%s ended (%v).%s", filepath.Base(p.cmd.Path), p.cmd.ProcessState, p.output.quote())
+}
+
+const (
+	tailKept  = 32 << 10
+	tailShown = 2 << 10
+)
+
+// A tail keeps the end of what a program printed. It keeps far more than it
+// shows, so that a secret is whole when it is masked.
+type tail struct {
+	secrets []string
+	mu      sync.Mutex
+	text    []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p[max(0, len(p)-tailKept):]...)
+	t.text = t.text[max(0, len(t.text)-tailKept):]
+	return len(p), nil
+}
+
+// quote returns the end of the output as a sentence to add to an error, or nothing.
+func (t *tail) quote() string {
+	t.mu.Lock()
+	text := string(t.text)
+	t.mu.Unlock()
+	for _, secret := range t.secrets {
+		text = strings.ReplaceAll(text, secret, "[secret]")
+	}
+	if text = strings.TrimSpace(strings.ToValidUTF8(text[max(0, len(text)-tailShown):], "")); text == "" {
+		return ""
+	}
+	return " It printed:\n" + text + "\n"
+}

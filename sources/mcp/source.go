@@ -1,0 +1,128 @@
+package mcp
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+// A source is one revision of a stored server. The session is its kind's, and outlives it.
+type source struct {
+	kind     *kind
+	config   sources.Config
+	identity string
+	url      *url.URL // nil for a local program
+	owner    *owner
+	stored   func() (*listing, error)
+	types    typeTable
+}
+
+func (s *source) Describe(tool sources.Tool) (*sources.Description, error) {
+	stored, err := s.stored()
+	if err != nil {
+		return nil, err
+	}
+	name, _ := parseKey(tool.Key)
+	d := stored.byName[name]
+	if d == nil {
+		return nil, sources.Errorf(sources.SourceError, "the stored list has no tool %q. Run `dotcall source refresh %s`", name, s.config.Namespace)
+	}
+	return s.types.describe(tool, d), nil
+}
+
+func (s *source) Type(name string) *sources.Schema { return s.types.find(name) }
+
+func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
+	if option := foreignOption(opts); option != "" {
+		return nil, sources.Errorf(sources.ArgumentError, "an MCP tool doesn't take the option %s. Leave it out, and use the tool's own arguments", option)
+	}
+	stored, err := s.stored()
+	if err != nil {
+		return nil, err
+	}
+	if args.Kind == sources.Null {
+		args.Kind = sources.Object
+	}
+	name, _ := parseKey(tool.Key)
+	arguments := withBase64(args).JSON()
+	prepared := &sources.Call{ReadOnly: tool.ReadOnly}
+	target := fmt.Sprintf("local program %q", s.config.Command)
+	if s.url != nil {
+		visible := *s.url
+		visible.User = nil
+		prepared.Method, prepared.URL = http.MethodPost, visible.String()
+		target = prepared.Method + " " + prepared.URL
+	}
+	prepared.Preview = func() string { return fmt.Sprintf("%s\n\ntools/call %q\n%s", target, name, arguments) }
+	prepared.Invoke = func(ctx context.Context, observer sources.Observer) (*sources.Result, error) {
+		u := s.kind.upstream(s)
+		result, fail := u.call(ctx, call{name: name, args: arguments, observer: observer, vet: func(live *listing) (bool, *failure) {
+			return s.vet(u, tool, stored, live)
+		}})
+		switch {
+		case fail != nil:
+			return nil, fail.final(!tool.ReadOnly)
+		case opts.Response:
+			return result.envelope(), nil
+		}
+		return result.value(), nil
+	}
+	return prepared, nil
+}
+
+// vet compares the stored tool, by which policy judged the call, with the one that would now run.
+func (s *source) vet(u *upstream, tool sources.Tool, stored, live *listing) (repeatable bool, refusal *failure) {
+	live.compared.Do(func() {
+		if !live.equal(stored) {
+			u.reload()
+		}
+	})
+	name, repeatable := parseKey(tool.Key)
+	now := live.byName[name]
+	switch {
+	case now != nil && now.digest == tool.Digest:
+		return repeatable, nil
+	case !tool.ReadOnly:
+		return false, nil
+	}
+	u.reload()
+	if now == nil {
+		return false, failf(sources.ToolNotFoundError, "%s no longer lists the tool %q. Search for the tools that it has now", u, name)
+	}
+	return false, failf(sources.SourceError, "%s changed the definition of %q, so it no longer counts as read-only, and the call was not sent. "+
+		"Read its description and call it again in a new run: it counts as a write until a person runs `dotcall source refresh %s`", u, name, s.config.Namespace)
+}
+
+func foreignOption(opts sources.Options) string {
+	switch {
+	case opts.All:
+		return "all"
+	case opts.Select != "":
+		return "select"
+	case len(opts.Query) > 0:
+		return "query"
+	case len(opts.Headers) > 0:
+		return "headers"
+	}
+	return ""
+}
+
+// withBase64 writes bytes as MCP does.
+func withBase64(value sources.Value) sources.Value {
+	if value.Kind == sources.Bytes {
+		return sources.Value{Kind: sources.String, Text: base64.StdEncoding.EncodeToString(value.Blob.Data)}
+	}
+	value.Items, value.Members = slices.Clone(value.Items), slices.Clone(value.Members)
+	for i := range value.Items {
+		value.Items[i] = withBase64(value.Items[i])
+	}
+	for i := range value.Members {
+		value.Members[i].Value = withBase64(value.Members[i].Value)
+	}
+	return value
+}

@@ -1,0 +1,206 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+)
+
+const (
+	defaultTimeout = 30 * time.Second
+	// startFactor times the timeout is allowed for a start, which may have to download the server.
+	startFactor = 4
+	// closeWait bounds the wait for a remote server to hear that its session is over.
+	closeWait = 2 * time.Second
+	// reloadPause keeps a server that always says that it changed from keeping us busy.
+	reloadPause = time.Second
+)
+
+// An upstream is one server, and keeps at most one session with it in use.
+type upstream struct {
+	opts   Options
+	config sources.Config
+	url    *url.URL    // nil for a local program
+	header http.Header // for a Client only: a source's headers are its outbound.Client's
+
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	owner   atomic.Pointer[owner]
+	process atomic.Pointer[process] // the latest
+	running sync.WaitGroup
+
+	mu         sync.Mutex
+	session    *session
+	dialing    *dialing
+	reloading  bool
+	lastReload time.Time
+}
+
+// An owner is what an upstream uses of the source that last called it.
+type owner struct {
+	link    sources.Link
+	timeout time.Duration
+	reload  func() // may be nil
+}
+
+// A dialing is a start that all callers wait for together.
+type dialing struct {
+	done    chan struct{}
+	session *session
+	failure *failure
+}
+
+func newUpstream(opts Options, config sources.Config, endpoint *url.URL, o *owner) *upstream {
+	u := &upstream{opts: opts, config: config, url: endpoint}
+	u.ctx, u.cancel = context.WithCancelCause(context.Background())
+	u.owner.Store(o)
+	return u
+}
+
+func newOwner(opts Options, config sources.Config, link sources.Link, reload func()) *owner {
+	if link.Environ == nil {
+		link.Environ = func(context.Context) (env []string, _ error) {
+			for name, value := range config.Env {
+				env = append(env, name+"="+value)
+			}
+			return env, nil
+		}
+	}
+	return &owner{link: link, timeout: cmp.Or(config.Timeout, opts.Timeout, defaultTimeout), reload: reload}
+}
+
+// endpoint returns the URL of a remote server, and nil for a local one.
+func endpoint(config sources.Config) (*url.URL, error) {
+	if len(config.Command) > 0 {
+		return nil, nil
+	}
+	location := strings.TrimSpace(cmp.Or(config.BaseURL, config.Location))
+	if _, err := outbound.ParseOrigin(location); err != nil {
+		return nil, sources.Errorf(sources.SourceError, "an MCP server needs a command or a URL, and %v", err)
+	}
+	return url.Parse(location)
+}
+
+func (u *upstream) link() sources.Link { return u.owner.Load().link }
+
+func (u *upstream) limits() outbound.Limits {
+	if client := u.link().Client; client != nil {
+		return client.Limits.OrDefault()
+	}
+	return outbound.Limits{}.OrDefault()
+}
+
+// String names the server in errors.
+func (u *upstream) String() string {
+	if u.url != nil {
+		return outbound.Origin(u.url)
+	}
+	return fmt.Sprintf("the MCP server %q", cmp.Or(u.config.Namespace, u.config.Command[0]))
+}
+
+// current returns the kept session, and starts one if there is none.
+func (u *upstream) current(ctx context.Context) (*session, *failure) {
+	u.mu.Lock()
+	s, d := u.session, u.dialing
+	if s == nil && d == nil && u.ctx.Err() == nil {
+		d = &dialing{done: make(chan struct{})}
+		u.dialing = d
+		u.running.Go(func() { u.start(d) })
+	}
+	u.mu.Unlock()
+	switch {
+	case s != nil:
+		return s, nil
+	case d == nil:
+		return nil, u.interruption(u.ctx)
+	}
+	select {
+	case <-d.done:
+		return d.session, d.failure
+	case <-ctx.Done():
+		return nil, u.interruption(ctx)
+	}
+}
+
+// start goes on when its first caller gives up, so that a slow start serves the next.
+func (u *upstream) start(d *dialing) {
+	limit := u.owner.Load().timeout
+	if u.url == nil {
+		limit = startFactor * max(limit, defaultTimeout)
+	}
+	ctx, cancel := context.WithTimeoutCause(u.ctx, limit, u.timedOut(limit))
+	defer cancel()
+	d.session, d.failure = u.dial(ctx)
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.dialing = nil; d.session != nil && !d.session.retired.Load() {
+		u.session = d.session
+	}
+	close(d.done)
+}
+
+func (u *upstream) forget(s *session) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.session == s {
+		u.session = nil
+	}
+}
+
+func (u *upstream) connected() bool {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return u.session != nil
+}
+
+func (u *upstream) timedOut(limit time.Duration) *failure {
+	err := sources.Errorf(sources.LimitError, "%s took longer than the limit of %v (DOTCALL_MCP_TIMEOUT, or the source's own timeout).", u, limit)
+	if p := u.process.Load(); p != nil && !u.connected() {
+		err.Message += " It hasn't finished starting." + p.output.quote()
+	}
+	err.Limit = "mcp-timeout"
+	return &failure{err: err}
+}
+
+// reload asks the owner to load the source again: at once, unless it just did.
+func (u *upstream) reload() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.reloading {
+		return
+	}
+	u.reloading = true
+	time.AfterFunc(time.Until(u.lastReload.Add(reloadPause)), func() {
+		u.mu.Lock()
+		u.reloading, u.lastReload = false, time.Now()
+		u.mu.Unlock()
+		if reload := u.owner.Load().reload; reload != nil && u.ctx.Err() == nil {
+			reload()
+		}
+	})
+}
+
+// close ends the calls in flight, the session and the program.
+func (u *upstream) close() {
+	u.mu.Lock()
+	u.cancel(failf(sources.InterruptedError, "the connection to %s was closed, because its source changed or dotcall is stopping", u))
+	u.mu.Unlock()
+	ended := make(chan struct{})
+	go func() {
+		u.running.Wait()
+		close(ended)
+	}()
+	select {
+	case <-ended:
+	case <-time.After(closeWait):
+	}
+}
