@@ -1,0 +1,229 @@
+package graphql
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+)
+
+// pageSize is asked for when a call gives none. It is the most that GitHub allows.
+const pageSize = 100
+
+// paging says how to follow a Relay connection.
+type paging struct {
+	path   []string // from the data to the connection
+	list   string   // the key of its nodes or edges
+	unwrap []string // from an edge to its node, if nothing else of it was selected
+	cursor string   // the variable behind its argument after
+}
+
+// pageable reports whether a field is a connection that can be read forwards.
+func (s *schema) pageable(f *field) bool {
+	name := f.Type.name()
+	if f.Type.isList() || f.arg("after") == nil || s.nodeType(name) == "" {
+		return false
+	}
+	info := s.field(name, "pageInfo").Type.name()
+	return s.selectable(info, "hasNextPage") != nil && s.selectable(info, "endCursor") != nil
+}
+
+// A connection is a pageable field in a selection.
+type connection struct {
+	selected *ast.Field
+	field    *field
+	path     []string
+}
+
+// connections finds the outermost connections that no list stands above.
+func (s *schema) connections(set ast.SelectionSet, typeName string, path []string) (found []connection) {
+	for _, selection := range set {
+		switch selection := selection.(type) {
+		case *ast.InlineFragment:
+			found = append(found, s.connections(selection.SelectionSet, cmp.Or(selection.TypeCondition, typeName), path)...)
+		case *ast.Field:
+			f, inner := s.field(typeName, selection.Name), append(slices.Clone(path), key(selection))
+			switch {
+			case f == nil || f.Type.isList():
+			case s.pageable(f):
+				found = append(found, connection{selection, f, inner})
+			default:
+				found = append(found, s.connections(selection.SelectionSet, f.Type.name(), inner)...)
+			}
+		}
+	}
+	return found
+}
+
+// page changes the operation so that it can be sent for one page after another.
+func (op *operation) page(opts sources.Options) (*paging, error) {
+	found := op.api.connections(op.def.SelectionSet, op.api.Query, nil)
+	switch {
+	case op.def.Operation != ast.Query:
+		return nil, sources.Errorf(sources.ArgumentError, "the option all would repeat a mutation. Leave it out")
+	case len(found) != 1:
+		if _, err := op.document(); err != nil { // a misspelt field says more
+			return nil, err
+		}
+		return nil, sources.Errorf(sources.ArgumentError, `the option all follows one Relay connection, and this call has %d. `+
+			`Select exactly one, as in {select: "issues { nodes { title } }"}, or page with the field's own arguments`, len(found))
+	}
+	c := found[0]
+	if c.selected.Arguments.ForName("last") != nil {
+		return nil, sources.Errorf(sources.ArgumentError, "the option all reads forwards, so use the argument first in the place of last")
+	}
+	p := &paging{path: c.path}
+	if err := op.selectItems(c, p, strings.TrimSpace(opts.Select) == ""); err != nil {
+		return nil, err
+	}
+	c.selected.SelectionSet = append(c.selected.SelectionSet, pick("pageInfo", pick("hasNextPage"), pick("endCursor")))
+	if first := c.field.arg("first"); first != nil && first.Default == "" && c.selected.Arguments.ForName("first") == nil {
+		size := strconv.Itoa(min(pageSize, cmp.Or(max(opts.MaxItems, 0), pageSize)))
+		op.bind(c.selected, first, op.freeVariable("first"), sources.Value{Kind: sources.Number, Text: size})
+	}
+	p.cursor = op.bindCursor(c)
+	return p, nil
+}
+
+// selectItems finds the items in a connection's selection. A selection that names
+// none of the connection's own fields is taken as that of its nodes.
+func (op *operation) selectItems(c connection, p *paging, byDefault bool) error {
+	name, set := c.field.Type.name(), c.selected.SelectionSet
+	if byDefault {
+		set = op.api.record(op.api.nodeType(name))
+	}
+	isOwn := func(f *ast.Field) bool { return f.Name == "nodes" || f.Name == "edges" || f.Name == "pageInfo" }
+	if byDefault || !slices.ContainsFunc(fieldsIn(set), isOwn) {
+		if op.api.selectable(name, "nodes") != nil {
+			set = ast.SelectionSet{pick("nodes", set...)}
+		} else {
+			set = ast.SelectionSet{pick("edges", pick("node", set...))}
+		}
+	}
+	c.selected.SelectionSet = set
+	var lists []string
+	var inside []*ast.Field
+	for _, f := range fieldsIn(set) {
+		if f.Name == "nodes" || f.Name == "edges" {
+			lists = append(lists, key(f))
+		}
+		if f.Name == "edges" {
+			inside = append(inside, fieldsIn(f.SelectionSet)...)
+		}
+	}
+	if lists = slices.Compact(lists); len(lists) != 1 {
+		return op.refuse("with the option all, it must have either the connection's nodes or its edges")
+	}
+	if p.list = lists[0]; len(inside) == 1 && inside[0].Name == "node" {
+		p.unwrap = []string{key(inside[0])}
+	}
+	return nil
+}
+
+// bindCursor gives the argument after a variable of its own, which starts where the call asked.
+func (op *operation) bindCursor(c connection) string {
+	var start sources.Value
+	if given := c.selected.Arguments.ForName("after"); given != nil {
+		if c.selected == op.root {
+			return given.Value.Raw
+		}
+		switch given.Value.Kind {
+		case ast.StringValue, ast.BlockValue:
+			start = sources.Value{Kind: sources.String, Text: given.Value.Raw}
+		case ast.IntValue:
+			start = sources.Value{Kind: sources.Number, Text: given.Value.Raw}
+		case ast.Variable:
+			start, _ = sources.Value{Kind: sources.Object, Members: op.variables}.Get(given.Value.Raw)
+		}
+		c.selected.Arguments = slices.DeleteFunc(c.selected.Arguments, func(arg *ast.Argument) bool { return arg == given })
+	}
+	variable := op.freeVariable("after")
+	op.bind(c.selected, c.field.arg("after"), variable, start)
+	return variable
+}
+
+func (op *operation) freeVariable(name string) string {
+	for op.def.VariableDefinitions.ForName(name) != nil {
+		name += "_"
+	}
+	return name
+}
+
+func (c *call) readAll(ctx context.Context, observer sources.Observer) (*outbound.Response, []byte, error) {
+	var items []jsontext.Value
+	room, seen := c.source.client.Limits.OrDefault().Response, map[string]bool{}
+	for req := c.request; ; {
+		resp, a, err := c.send(ctx, req)
+		if err != nil {
+			return nil, nil, err
+		}
+		if len(a.errors()) > 0 {
+			a.Items = items
+			return nil, nil, a.toolError(resp.Status)
+		}
+		page := member(a.Data, c.paging.path...)
+		items = append(items, c.paging.items(page)...)
+		if c.opts.MaxItems > 0 && len(items) >= c.opts.MaxItems {
+			return resp, array(items[:c.opts.MaxItems]), nil
+		}
+		info := member(page, "pageInfo")
+		if member(info, "hasNextPage").Kind() != 't' {
+			return resp, array(items), nil
+		}
+		cursor, _ := sources.ParseValue(member(info, "endCursor")) // null, then
+		if cursor.Text == "" || seen[cursor.Text] {
+			return nil, nil, sources.Errorf(sources.SourceError, "after %d items the server says that there are more, but gives no new cursor. Set maxItems, or read one page without the option all", len(items))
+		}
+		seen[cursor.Text] = true
+		if room -= int64(len(resp.Body)); room < 0 {
+			return nil, nil, c.tooManyPages(len(items))
+		}
+		if err := observer.Request(); err != nil {
+			return nil, nil, err
+		}
+		req.Body = c.bodyAfter(cursor)
+	}
+}
+
+func (c *call) tooManyPages(count int) error {
+	return &sources.Error{Name: sources.LimitError, Limit: "response", Message: fmt.Sprintf(
+		"after %d items the pages are together larger than the limit of %d bytes (--limit-response). Select fewer fields, or set maxItems",
+		count, c.source.client.Limits.OrDefault().Response)}
+}
+
+func (c *call) bodyAfter(cursor sources.Value) []byte {
+	variables := slices.Clone(c.op.variables)
+	for i := range variables {
+		if variables[i].Name == c.paging.cursor {
+			variables[i].Value = cursor
+		}
+	}
+	return requestBody(c.query, c.op.field.Name, variables)
+}
+
+func (p *paging) items(page jsontext.Value) (items []jsontext.Value) {
+	_ = decode(member(page, p.list), &items) // a connection that is null has none
+	for i := range items {
+		items[i] = member(items[i], p.unwrap...)
+	}
+	return items
+}
+
+func array(items []jsontext.Value) []byte {
+	out := []byte("[")
+	for i, item := range items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, item...)
+	}
+	return append(out, ']')
+}

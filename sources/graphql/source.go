@@ -1,0 +1,146 @@
+package graphql
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/internal/exchange"
+	"github.com/dotcall/dotcall/sources/internal/ident"
+)
+
+type source struct {
+	config sources.Config
+	client *outbound.Client
+	url    *url.URL
+	api    func() (*api, error)
+}
+
+func (s *source) Describe(tool sources.Tool) (*sources.Description, error) {
+	a, err := s.api()
+	if err != nil {
+		return nil, err
+	}
+	return a.describe(tool)
+}
+
+func (s *source) Type(name string) *sources.Schema {
+	a, err := s.api()
+	if err != nil {
+		return nil
+	}
+	return a.namedShape(name)
+}
+
+func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
+	a, err := s.api()
+	if err != nil {
+		return nil, err
+	}
+	kind, f, err := a.rootField(tool)
+	if err != nil {
+		return nil, err
+	}
+	op, err := a.newOperation(kind, f, args, opts.Select)
+	if err != nil {
+		return nil, err
+	}
+	c := &call{source: s, op: op, opts: opts, request: newRequest(s.url, kind == ast.Query)}
+	if opts.All {
+		if c.paging, err = op.page(opts); err != nil {
+			return nil, err
+		}
+	}
+	if c.query, err = op.document(); err != nil {
+		return nil, err
+	}
+	if err := applyOptions(&c.request, opts, s.config); err != nil {
+		return nil, err
+	}
+	c.request.Body = requestBody(c.query, f.Name, op.variables)
+	return &sources.Call{
+		Method: c.request.Method, URL: c.request.URL.String(), ReadOnly: tool.ReadOnly,
+		Preview: func() string { return exchange.Preview(c.request) },
+		Invoke:  c.invoke,
+	}, nil
+}
+
+func newRequest(address *url.URL, safe bool) outbound.Request {
+	return outbound.Request{Method: http.MethodPost, URL: address, Safe: safe, Header: http.Header{
+		"Content-Type": {"application/json"},
+		"Accept":       {"application/graphql-response+json, application/json"},
+	}}
+}
+
+// applyOptions refuses those with which a server would run another operation than the one in the body.
+func applyOptions(req *outbound.Request, opts sources.Options, config sources.Config) error {
+	for _, parameter := range opts.Query {
+		if carriesOperation(parameter.Name) {
+			return sources.Errorf(sources.ArgumentError, "the option query can't set %q, which could replace the operation. Use the arguments and the option select", parameter.Name)
+		}
+	}
+	for _, header := range opts.Headers {
+		if http.CanonicalHeaderKey(header.Name) == "Content-Type" {
+			return sources.Errorf(sources.ArgumentError, "the option headers can't set %q: a GraphQL request is JSON. Leave it out", header.Name)
+		}
+	}
+	return exchange.Apply(req, opts, config.Credentials)
+}
+
+func carriesOperation(parameter string) bool {
+	words := ident.Words(parameter)
+	return len(words) > 0 && slices.Contains([]string{
+		"query", "queryid", "mutation", "variables", "operation", "operationname", "operations", "extensions", "id", "doc", "document", "documentid", "hash", "json",
+	}, words[0])
+}
+
+// A call is a prepared operation.
+type call struct {
+	source  *source
+	op      *operation
+	opts    sources.Options
+	query   string
+	request outbound.Request
+	paging  *paging // nil for one request
+}
+
+func (c *call) invoke(ctx context.Context, observer sources.Observer) (*sources.Result, error) {
+	read := c.readOne
+	if c.paging != nil {
+		read = c.readAll
+	}
+	resp, value, err := read(ctx, observer)
+	if err != nil {
+		return nil, err
+	}
+	result := &sources.Result{JSON: value, Status: resp.Status}
+	if c.opts.Response {
+		return exchange.Envelope(resp, result), nil
+	}
+	return result, nil
+}
+
+func (c *call) readOne(ctx context.Context, _ sources.Observer) (*outbound.Response, []byte, error) {
+	resp, a, err := c.send(ctx, c.request)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(a.errors()) > 0 {
+		return nil, nil, a.toolError(resp.Status)
+	}
+	return resp, member(a.Data, c.op.field.Name), nil
+}
+
+func (c *call) send(ctx context.Context, req outbound.Request) (*outbound.Response, *answer, error) {
+	resp, err := c.source.client.Do(ctx, req)
+	if err != nil {
+		return nil, nil, err
+	}
+	a, err := c.source.readAnswer(req, resp)
+	return resp, a, err
+}

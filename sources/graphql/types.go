@@ -1,0 +1,172 @@
+package graphql
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/vektah/gqlparser/v2/ast"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/internal/ident"
+)
+
+// An api is a stored schema with what is worked out from it.
+type api struct {
+	*schema
+	validation *ast.Schema
+	// TypeScript reserves some of the names that GraphQL allows.
+	scriptNames, schemaNames map[string]string
+
+	descriptions sync.Map // of *sources.Description, by the tool's key
+	shapes       sync.Map // of *sources.Schema, by the type's name
+}
+
+func readAPI(in sources.OpenInput) (*api, error) {
+	s := &schema{}
+	data, err := io.ReadAll(io.NewSectionReader(in.Document, 0, in.Document.Size()))
+	if err == nil {
+		err = decode(data, s)
+	}
+	if err != nil {
+		return nil, sources.Errorf(sources.SourceError, "the stored schema can't be read: %v. Run `dotcall source refresh %s`", err, in.Config.Namespace)
+	}
+	a := &api{schema: s, validation: s.ast(), scriptNames: map[string]string{}, schemaNames: map[string]string{}}
+	names := ident.Set{}
+	for _, name := range slices.Sorted(maps.Keys(s.Types)) {
+		scriptName := names.Claim(ident.Pascal(name))
+		a.scriptNames[name], a.schemaNames[scriptName] = scriptName, name
+	}
+	return a, nil
+}
+
+// rootField finds the field behind a tool.
+func (a *api) rootField(tool sources.Tool) (ast.Operation, *field, error) {
+	operation, name, _ := strings.Cut(tool.Key, ".")
+	f := a.field(a.root(ast.Operation(operation)), name)
+	if f == nil {
+		return "", nil, sources.Errorf(sources.SourceError, "the stored schema has no field %s. Refresh the source", tool.Key)
+	}
+	return ast.Operation(operation), f, nil
+}
+
+func (a *api) describe(tool sources.Tool) (*sources.Description, error) {
+	if known, ok := a.descriptions.Load(tool.Key); ok {
+		return known.(*sources.Description), nil
+	}
+	operation, f, err := a.rootField(tool)
+	if err != nil {
+		return nil, err
+	}
+	d := &sources.Description{Input: a.object(f.Args, true), Output: a.shape(f.Type), Selects: !a.typeOf(f).isLeaf()}
+	d.Pages = operation == ast.Query && a.pageable(f)
+	notes := []string{f.Description}
+	if f.Deprecated != "" {
+		notes = append(notes, "Deprecated: "+f.Deprecated)
+	}
+	if d.Selects {
+		notes = append(notes, fmt.Sprintf("Without the option select, the result has: %s", outline(a.defaultSelection(operation, f))))
+	}
+	d.Text = strings.TrimSpace(strings.Join(notes, "\n\n"))
+	a.descriptions.Store(tool.Key, d)
+	return d, nil
+}
+
+// outline writes a default selection on one line, as select takes it.
+func outline(set ast.SelectionSet) string {
+	var words []string
+	for _, selection := range set {
+		f := selection.(*ast.Field)
+		if words = append(words, f.Name); len(f.SelectionSet) > 0 {
+			words = append(words, "{", outline(f.SelectionSet), "}")
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func (a *api) shape(t typeRef) *sources.Schema {
+	shape := &sources.Schema{Nullable: !t.nonNull()}
+	switch name := t.name(); {
+	case t.isList():
+		shape.Types, shape.Items = []string{"array"}, a.shape(t.item())
+	case a.Types[name].Kind != ast.Scalar:
+		shape.Ref = a.scriptNames[name]
+	case name == "String", name == "Boolean":
+		shape.Types = []string{strings.ToLower(name)}
+	case name == "Int":
+		shape.Types = []string{"integer"}
+	case name == "Float":
+		shape.Types = []string{"number"}
+	case name == "ID":
+		shape.Types = []string{"string", "integer"}
+	default: // only its server knows what a custom scalar takes
+		shape.Format = name
+	}
+	return shape
+}
+
+// object requires nothing of an output, which has only the fields that were selected.
+func (a *api) object(fields []*field, input bool) *sources.Schema {
+	object := &sources.Schema{Types: []string{"object"}, Closed: input}
+	for _, f := range fields {
+		shape := a.shape(f.Type)
+		shape.Description, shape.Deprecated = f.Description, f.Deprecated != ""
+		if len(f.Args) > 0 {
+			shape.Description = strings.TrimSpace(signature(f) + " " + f.Description)
+		}
+		if json.Valid([]byte(f.Default)) {
+			shape.Default = json.RawMessage(f.Default)
+		} else if isName(f.Default) {
+			shape.Default = json.RawMessage(strconv.Quote(f.Default))
+		}
+		object.Properties = append(object.Properties, sources.Property{Name: f.Name, Schema: shape})
+		if input && f.required() {
+			object.Required = append(object.Required, f.Name)
+		}
+	}
+	return object
+}
+
+// signature shows the arguments that a field takes in select.
+func signature(f *field) string {
+	args := make([]string, len(f.Args))
+	for i, arg := range f.Args {
+		if args[i] = arg.Name + ": " + string(arg.Type); arg.Default != "" {
+			args[i] += " = " + arg.Default
+		}
+	}
+	return "(" + strings.Join(args, ", ") + ")"
+}
+
+func (a *api) namedShape(scriptName string) *sources.Schema {
+	if known, ok := a.shapes.Load(scriptName); ok {
+		return known.(*sources.Schema)
+	}
+	t := a.Types[a.schemaNames[scriptName]]
+	if t == nil {
+		return nil
+	}
+	shape := &sources.Schema{}
+	switch t.Kind {
+	case ast.Scalar:
+	case ast.Enum:
+		shape.Types = []string{"string"}
+		for _, value := range t.Values {
+			shape.Enum = append(shape.Enum, sources.Value{Kind: sources.String, Text: value}.JSON())
+		}
+	case ast.Union:
+		for _, member := range t.Members {
+			shape.OneOf = append(shape.OneOf, &sources.Schema{Ref: a.scriptNames[member]})
+		}
+	default:
+		shape = a.object(t.Fields, t.Kind == ast.InputObject)
+	}
+	shape.Description = t.Description
+	a.shapes.Store(scriptName, shape)
+	return shape
+}
