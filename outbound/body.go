@@ -63,9 +63,30 @@ func openBody(resp *http.Response, limit sizeLimit) (*boundedBody, error) {
 	resp.Header.Del("Content-Encoding")
 	resp.Header.Del("Content-Length")
 	resp.ContentLength = -1
-	var err error
-	body.r, err = inflate(bufio.NewReader(resp.Body), encoding == "deflate")
-	return body, err
+	body.r = &inflater{compressed: resp.Body, deflate: encoding == "deflate"}
+	return body, nil
+}
+
+// An inflater starts on its first read, since a stream may be silent for long.
+type inflater struct {
+	compressed io.Reader
+	deflate    bool
+	plain      io.Reader
+}
+
+func (f *inflater) Read(p []byte) (int, error) {
+	if f.plain == nil {
+		plain, err := inflate(bufio.NewReader(f.compressed), f.deflate)
+		if err != nil {
+			return 0, err
+		}
+		f.plain = plain
+	}
+	n, err := f.plain.Read(p)
+	if errors.Is(err, gzip.ErrHeader) {
+		err = io.EOF // padding after a whole stream, which browsers ignore
+	}
+	return n, err
 }
 
 // inflate goes by the first bytes, since servers mislabel plain and empty bodies, and send deflate in two forms.
@@ -97,19 +118,27 @@ type boundedBody struct {
 }
 
 func (b *boundedBody) Read(p []byte) (int, error) {
-	n, err := b.r.Read(p)
-	if b.read += int64(n); b.perEvent {
-		for i, c := range p[:n] {
-			if c == '\n' && b.newline {
-				b.read = int64(n - i - 1)
-			}
-			b.newline = c == '\n' || c == '\r' && b.newline
-		}
-	}
 	if b.read > b.limit.bytes {
 		return 0, b.limit.exceeded()
 	}
+	n, err := b.r.Read(p)
+	if b.count(p[:n]); b.read > b.limit.bytes {
+		return 0, b.limit.exceeded()
+	}
 	return n, err
+}
+
+func (b *boundedBody) count(data []byte) {
+	if !b.perEvent {
+		b.read += int64(len(data))
+		return
+	}
+	for _, c := range data {
+		if b.read++; c == '\n' && b.newline && b.read <= b.limit.bytes {
+			b.read = 0
+		}
+		b.newline = c == '\n' || c == '\r' && b.newline
+	}
 }
 
 func mediaType(header http.Header) string {

@@ -128,13 +128,16 @@ func (c *Client) attempt(ctx context.Context, req Request, authorize bool) (*Res
 		return nil, nil, err
 	}
 	defer last.resp.Body.Close()
-	resp := &Response{Status: last.resp.StatusCode, Header: last.resp.Header, URL: last.url, Private: last.private}
+	resp := &Response{Status: last.resp.StatusCode, Header: last.resp.Header, URL: last.url, Private: last.hop.private.Load()}
+	if last.redirected {
+		resp.URL = c.withoutSecrets(last.url)
+	}
 	resp.Body, err = readBody(last.resp, c.sizeLimit(req.Document))
 	if _, tooLarge := errors.AsType[*LimitError](err); tooLarge {
 		return nil, nil, err
 	}
 	if resp.Partial = err != nil && timedOut(ctx) && isStream(resp.Header); err != nil && !resp.Partial {
-		return nil, nil, &NetworkError{Origin: Origin(last.url), MayHaveArrived: true, Err: fmt.Errorf("reading the response: %w", err)}
+		return nil, nil, &NetworkError{Origin: Origin(last.url), MayHaveArrived: true, Err: fmt.Errorf("reading the response: %w", c.masked(err))}
 	}
 	return resp, last.sent, nil
 }
@@ -154,7 +157,8 @@ func (c *Client) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	last, err := c.follow(r.Context(), req, true)
 	// A 401 is a refusal to act, so the request can go again with a new token.
-	if err == nil && c.renewed(last.resp.StatusCode, last.sent) {
+	// After a redirect it isn't: the first request may have been acted on.
+	if err == nil && c.renewed(last.resp.StatusCode, last.sent) && (req.Safe || !last.redirected) {
 		discard(last.resp)
 		last, err = c.follow(r.Context(), req, true)
 	}

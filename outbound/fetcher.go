@@ -9,6 +9,7 @@ package outbound
 import (
 	"context"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 )
 
@@ -27,9 +28,12 @@ type hop struct {
 	once       bool // must not be sent twice
 
 	// Set by the real Fetcher.
-	watched atomic.Bool // wrote can be relied on
-	wrote   atomic.Bool
-	private atomic.Bool
+	proxy      *url.URL
+	unresolved bool        // only the proxy knows the address
+	watched    atomic.Bool // wrote can be relied on
+	connected  atomic.Bool
+	wrote      atomic.Bool
+	private    atomic.Bool
 }
 
 func (h *hop) mayBePrivate() bool { return h.named && !h.publicOnly }

@@ -58,19 +58,22 @@ func (g guard) checkProxied(ctx context.Context, host string, h *hop) error {
 		return err
 	}
 	if err != nil {
-		if h.mayBePrivate() {
-			return nil // some networks resolve outside names only at the proxy
+		// Some networks resolve outside names only at the proxy.
+		if h.unresolved = true; h.mayBePrivate() || ctx.Err() != nil {
+			return context.Cause(ctx)
 		}
 		return &BlockedError{Reason: "its address can't be resolved here, so it can't be checked before the proxy dials it. " +
 			"A person can name it with --allow-host"}
 	}
+	allPrivate := true
 	for _, addr := range addrs {
 		r := classify(addr)
 		if err := refusal(r, h); err != nil {
 			return err
 		}
-		h.private.Store(r == private)
+		allPrivate = allPrivate && r == private
 	}
+	h.private.Store(allPrivate)
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
@@ -41,25 +42,25 @@ func newNetwork(opts FetcherOptions, g guard) *network {
 	if n.proxy == nil {
 		n.proxy = http.ProxyFromEnvironment
 	}
-	direct := func(*http.Request) (*url.URL, error) { return nil, nil }
-	n.strict = newTransport(opts.RootCAs, g.dialChecked, direct)
-	n.named = newTransport(opts.RootCAs, g.dialChecked, direct)
-	n.viaProxy = newTransport(opts.RootCAs, g.dial, n.proxy) // the operator named the proxy itself
+	n.strict = newTransport(opts.RootCAs, g.dialChecked)
+	n.named = newTransport(opts.RootCAs, g.dialChecked)
+	n.viaProxy = newTransport(opts.RootCAs, g.dial) // the operator named the proxy itself
 	return n
 }
 
 var errNotResent = errors.New("the connection closed before an answer came")
 
-func newTransport(roots *x509.CertPool, dial func(context.Context, string, string) (net.Conn, error), proxy func(*http.Request) (*url.URL, error)) *http.Transport {
+func newTransport(roots *x509.CertPool, dial func(context.Context, string, string) (net.Conn, error)) *http.Transport {
 	return &http.Transport{
 		// net/http quietly resends a GET, or anything with an Idempotency-Key,
 		// when a reused connection breaks. It asks for the proxy before each
 		// try, which is the one place where that can be stopped.
 		Proxy: func(req *http.Request) (*url.URL, error) {
-			if h := hopFrom(req.Context()); h.once && h.wrote.Load() {
+			h := hopFrom(req.Context())
+			if h.once && h.wrote.Load() {
 				return nil, errNotResent
 			}
-			return proxy(req)
+			return h.proxy, nil
 		},
 		DialContext:            dial,
 		TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
@@ -85,27 +86,61 @@ func (n *network) Fetch(req *http.Request) (*http.Response, error) {
 }
 
 func (n *network) fetch(req *http.Request, h *hop) (*http.Response, error) {
-	ctx := context.WithValue(req.Context(), hopKey{}, h)
-	proxy, err := n.proxy(req)
+	transport, err := n.pick(req, h)
 	if err != nil {
 		return nil, err
 	}
-	trace := &httptrace.ClientTrace{WroteHeaders: func() { h.wrote.Store(true) }}
-	transport := n.strict
-	switch {
-	case proxy != nil:
-		if err := n.guard.checkProxied(ctx, hostname(req.URL), h); err != nil {
-			return nil, err
-		}
-		transport = n.viaProxy
-	case h.mayBePrivate():
-		transport = n.named
-		trace.GotConn = func(info httptrace.GotConnInfo) {
-			addr, ok := info.Conn.RemoteAddr().(*net.TCPAddr)
-			h.private.Store(ok && classify(addr.AddrPort().Addr()) == private)
-		}
+	ctx, stop := context.WithCancelCause(context.WithValue(req.Context(), hopKey{}, h))
+	trace := &httptrace.ClientTrace{
+		GotConn: func(info httptrace.GotConnInfo) {
+			// HTTP/2 resends a request with no body when the server resets its stream.
+			if h.once && h.wrote.Load() {
+				stop(errNotResent)
+			}
+			h.connected.Store(true)
+			if addr, ok := info.Conn.RemoteAddr().(*net.TCPAddr); ok && h.proxy == nil {
+				h.private.Store(classify(addr.AddrPort().Addr()) == private)
+			}
+		},
+		// WroteHeaders would be too late: under HTTP/2 it follows the flush.
+		WroteHeaderField: func(string, []string) { h.wrote.Store(true) },
 	}
-	return transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	resp, err := transport.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, trace)))
+	if err != nil {
+		if ctx.Err() != nil {
+			// net/http may still be writing, on another goroutine.
+			h.wrote.CompareAndSwap(false, h.connected.Load())
+			err = context.Cause(ctx)
+		}
+		stop(nil)
+		return nil, err
+	}
+	resp.Body = &stoppingBody{resp.Body, stop}
+	return resp, nil
+}
+
+// pick asks for the proxy only once, so that the pool that dials unchecked is never used without one.
+func (n *network) pick(req *http.Request, h *hop) (_ *http.Transport, err error) {
+	switch h.proxy, err = n.proxy(req); {
+	case err != nil:
+		return nil, err
+	case h.proxy != nil:
+		return n.viaProxy, n.guard.checkProxied(req.Context(), hostname(req.URL), h)
+	case h.mayBePrivate():
+		return n.named, nil
+	}
+	return n.strict, nil
+}
+
+// A stoppingBody releases its request's context when it is closed.
+type stoppingBody struct {
+	io.ReadCloser
+	stop context.CancelCauseFunc
+}
+
+func (b *stoppingBody) Close() error {
+	defer b.stop(nil)
+	return b.ReadCloser.Close()
 }
 
 // Close drops the idle connections.

@@ -3,7 +3,9 @@ package outbound
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
+	"strconv"
 	"strings"
 
 	"golang.org/x/net/idna"
@@ -12,8 +14,11 @@ import (
 // Origin returns a URL's scheme, host and port in one spelling: lower case,
 // in ASCII, and without a default port or a final dot.
 func Origin(u *url.URL) string {
-	scheme, host, port := strings.ToLower(u.Scheme), hostname(u), strings.TrimLeft(u.Port(), "0")
-	if u.Port() == "" || scheme == "http" && port == "80" || scheme == "https" && port == "443" {
+	scheme, host, port := strings.ToLower(u.Scheme), hostname(u), u.Port()
+	if number, err := strconv.Atoi(port); err == nil {
+		port = strconv.Itoa(number)
+	}
+	if port == "" || scheme == "http" && port == "80" || scheme == "https" && port == "443" {
 		if strings.Contains(host, ":") {
 			host = "[" + host + "]"
 		}
@@ -38,6 +43,9 @@ func isHTTP(u *url.URL) bool {
 // hostname spells a host as net/http will when it dials.
 func hostname(u *url.URL) string {
 	host := u.Hostname()
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return addr.Unmap().String()
+	}
 	if strings.ContainsFunc(host, func(r rune) bool { return r > '~' }) {
 		if ascii, err := idna.Lookup.ToASCII(host); err == nil {
 			host = ascii

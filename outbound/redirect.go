@@ -19,10 +19,11 @@ var errRedirectLoop = fmt.Errorf("stopped after %d redirects", maxRedirects)
 
 // An exchange is one hop's request and its unread response.
 type exchange struct {
-	sent    *http.Request
-	resp    *http.Response
-	url     *url.URL // without credentials
-	private bool
+	sent       *http.Request
+	resp       *http.Response
+	url        *url.URL // as asked for, before credentials
+	hop        *hop
+	redirected bool
 }
 
 // follow sends a request and the redirects that it leads to.
@@ -36,7 +37,7 @@ func (c *Client) follow(ctx context.Context, req Request, authorize bool) (*exch
 			return nil, err
 		}
 		next, ok := redirected(req, last)
-		if !ok {
+		if last.redirected = hops > 0; !ok {
 			return last, nil
 		}
 		discard(last.resp)
@@ -45,7 +46,7 @@ func (c *Client) follow(ctx context.Context, req Request, authorize bool) (*exch
 		}
 		if Origin(next.URL) != Origin(req.URL) {
 			if err := c.leaveOrigin(&next); err != nil {
-				return nil, afterRedirect(err, next)
+				return nil, afterRedirect(err, req)
 			}
 			authorize = false // another origin must not steer a credential, even back home
 		}
@@ -66,6 +67,9 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 	origin := Origin(req.URL)
 	if !isHTTP(req.URL) {
 		return nil, &BlockedError{Origin: origin, Reason: "only http and https URLs can be fetched"}
+	}
+	if ctx.Err() != nil {
+		return nil, &NetworkError{Origin: origin, Err: context.Cause(ctx)}
 	}
 	h := &hop{named: c.Named != nil && c.Named(origin), publicOnly: req.PublicOnly, once: !req.Safe}
 	target := *req.URL
@@ -96,9 +100,9 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 		return nil, err
 	}
 	if err != nil {
-		return nil, &NetworkError{Origin: origin, MayHaveArrived: h.mayHaveArrived(), Err: err}
+		return nil, &NetworkError{Origin: origin, MayHaveArrived: h.mayHaveArrived(), Err: c.masked(err)}
 	}
-	return &exchange{sent: out, resp: resp, url: req.URL, private: h.private.Load()}, nil
+	return &exchange{sent: out, resp: resp, url: req.URL, hop: h}, nil
 }
 
 // redirected returns the request that a response asks for, if it may be made.
@@ -114,7 +118,9 @@ func redirected(req Request, last *exchange) (Request, bool) {
 		return req, false
 	}
 	next := req
-	next.URL, next.PublicOnly = target, req.PublicOnly || !last.private
+	// A name that only the proxy can resolve may lead to itself, but to nothing else that is private.
+	trusted := last.hop.private.Load() || last.hop.unresolved && Origin(target) == Origin(req.URL)
+	next.URL, next.PublicOnly = target, req.PublicOnly || !trusted
 	// A 302 to the same path is a move (to https, say), not the result of a
 	// write. Turning it into a GET would pass off a read as the write's success.
 	showsResult := status == http.StatusSeeOther || status == http.StatusFound && req.Method == http.MethodPost &&
@@ -141,15 +147,35 @@ func (c *Client) leaveOrigin(req *Request) error {
 		}
 	}
 	req.Header = kept
-	if c.Authorizer == nil {
-		return nil
-	}
-	holdsSecret := func(text string) bool { return string(c.Authorizer.Mask([]byte(text))) != text }
-	req.URL.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(req.URL.RawQuery, "&"), holdsSecret), "&")
-	if holdsSecret(req.URL.String()) {
-		return &BlockedError{Origin: Origin(req.URL), Reason: "the redirect would carry a secret to another origin"}
+	if req.URL = c.withoutSecrets(req.URL); c.holdsSecret(req.URL.String()) {
+		return &BlockedError{Origin: c.mask(Origin(req.URL)), Reason: "the redirect would carry a secret to another origin"}
 	}
 	return nil
+}
+
+// withoutSecrets drops a URL's user, and the parameters that hold a secret.
+func (c *Client) withoutSecrets(u *url.URL) *url.URL {
+	clean := *u
+	clean.User = nil
+	clean.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), c.holdsSecret), "&")
+	return &clean
+}
+
+func (c *Client) holdsSecret(text string) bool { return c.mask(text) != text }
+
+func (c *Client) mask(text string) string {
+	if c.Authorizer == nil {
+		return text
+	}
+	return string(c.Authorizer.Mask([]byte(text)))
+}
+
+// masked guards against errors that quote the URL or a malformed answer.
+func (c *Client) masked(err error) error {
+	if text := c.mask(err.Error()); text != err.Error() {
+		return errors.New(text)
+	}
+	return err
 }
 
 // discard reads a little of a body, so that its connection can be used again.

@@ -3,6 +3,7 @@ package credentials
 import (
 	"context"
 	"encoding/base64"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -105,7 +106,7 @@ func (z *authorizer) addHeaders(req *http.Request, origin string) error {
 	z.vault.known.add(sealedValues, fixed.secrets...)
 	for name, value := range fixed.values {
 		if name != "Cookie" {
-			req.Header.Set(name, value)
+			setHeader(req.Header, name, value)
 			continue
 		}
 		for cookie := range strings.SplitSeq(value, ";") {
@@ -182,9 +183,15 @@ func (a Auth) apply(req *http.Request, value string) error {
 	case in == "cookie":
 		setCookie(req.Header, name+"="+value)
 	default:
-		req.Header.Set(name, value)
+		setHeader(req.Header, name, value)
 	}
 	return nil
+}
+
+// setHeader also replaces a name that was put in the map with another case.
+func setHeader(header http.Header, name, value string) {
+	maps.DeleteFunc(header, func(other string, _ []string) bool { return strings.EqualFold(other, name) })
+	header.Set(name, value)
 }
 
 // setParameter leaves the other parameters byte for byte as they were.

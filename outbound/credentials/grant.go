@@ -113,7 +113,7 @@ func (z *authorizer) addToken(req *http.Request, origin string) error {
 	token, err := z.token(req.Context(), *s)
 	if token != "" {
 		z.vault.known.add(tokenValues, token)
-		req.Header.Set("Authorization", "Bearer "+token)
+		setHeader(req.Header, "Authorization", "Bearer "+token)
 	}
 	return err
 }
