@@ -191,6 +191,7 @@ type rotation struct {
 }
 
 func (z *authorizer) renewLocked(ctx context.Context, s slot, stale string) (string, error) {
+	z.vault.cache.Load().records.Delete(s.record) // another process may have renewed or ended it
 	stored, err := load[grant](ctx, z.vault, s.record)
 	if err != nil && !errors.Is(err, errDamaged) {
 		return "", err
@@ -203,8 +204,7 @@ func (z *authorizer) renewLocked(ctx context.Context, s slot, stale string) (str
 	}
 	held := stored.value
 	if held.Access != stale && held.lastsUntil(held.Expiry) {
-		z.vault.cache.Load().records.Delete(s.record) // another process renewed it
-		return held.Access, nil
+		return held.Access, nil // another process renewed it
 	}
 	next, err := z.successor(ctx, s, held)
 	if err != nil {
