@@ -34,7 +34,7 @@ func Decode(resp *outbound.Response, expectJSON bool) *sources.Result {
 	case len(resp.Body) == 0:
 	case IsJSON(mediaType):
 		result.JSON = decodeJSON(resp.Body, charset)
-	case isTextType(mediaType) && !isMislabelled(resp.Body, charset), unlabelled && isText(resp.Body):
+	case IsText(mediaType) && !isMislabelled(resp.Body, charset), unlabelled && isText(resp.Body):
 		text := toUTF8(resp.Body, charset)
 		if result.JSON = text; !expectJSON && !unlabelled || !isContainer(text) {
 			result.JSON = quote(text)
@@ -96,7 +96,8 @@ func IsJSON(mediaType string) bool {
 	return !isStream(mediaType) && (strings.HasSuffix(mediaType, "json") || strings.HasPrefix(mediaType, "application/x-amz-json"))
 }
 
-func isTextType(mediaType string) bool {
+// IsText reports whether a [MediaType] reaches a script as a string.
+func IsText(mediaType string) bool {
 	family, subtype, _ := strings.Cut(mediaType, "/")
 	if i := strings.LastIndexAny(subtype, "+."); i >= 0 {
 		subtype = subtype[i+1:]

@@ -1,0 +1,132 @@
+package openapi
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources/internal/exchange"
+	"github.com/dotcall/dotcall/sources/internal/ident"
+)
+
+func isSafeMethod(method string) bool {
+	return method == http.MethodGet || method == http.MethodHead || method == http.MethodOptions || method == "QUERY"
+}
+
+// A sense is what a word in a name says about an operation.
+type sense int
+
+const (
+	neutral   sense = iota
+	reads           // a verb of reading
+	changes         // a verb of changing, hardly ever a noun
+	mayChange       // a verb of changing that is also a noun, as in "run" or "order"
+	subject         // a noun that makes the verb before it a topic, as in "updateStatus" under "firmware"
+)
+
+var senses = sync.OnceValue(func() map[string]sense {
+	table := map[string]sense{}
+	for s, words := range map[sense]string{
+		reads: "get list search find fetch retrieve read show describe query lookup view count check download preview " +
+			"is has can info history exists browse head estimate calculate validate",
+		changes: "create delete remove destroy revoke update cancel reset send add disable enable activate deactivate reactivate " +
+			"approve reject terminate purge reboot restart shutdown logout signout unsubscribe subscribe unregister rename " +
+			"modify edit insert erase wipe kill suspend unsuspend unlock unblock unban unpublish unarchive uninstall unlink unassign " +
+			"unfollow unmute invalidate regenerate rotate resend submit execute save disconnect deauthorize truncate flush toggle upsert",
+		mayChange: "set start stop run trigger clear close archive restore publish register install assign move merge transfer pay refund " +
+			"invite kick ban block lock mute join leave follow mark confirm accept decline pause resume retry refresh sync deploy upload " +
+			"import drop write change upgrade renew reload abort",
+		subject: "status logs log details settings options config jobs requests reasons policy",
+	} {
+		for word := range strings.FieldsSeq(words) {
+			table[word] = s
+		}
+	}
+	return table
+})
+
+// saysItChanges judges a GET by its operationId and by the end of its path.
+// The first verb in a name decides, so "getUpdateStatus" reads and
+// "auth.revoke" changes. Only a plain verb counts, and not "deleted" or "updates".
+func saysItChanges(operationID, path string) bool {
+	words := ident.Words(operationID)
+	if i := slices.Index(words, "using"); i > 0 { // a generator's "deleteUserUsingGET"
+		words = words[:i]
+	}
+	action := actionOf(path)
+	switch first := firstVerb(words); {
+	case first < 0:
+	case senses()[words[first]] == reads:
+		// Generators put the method before the path's words, as in "get_auth_revoke".
+		return words[first] == "get" && len(action) > 0 && isCommand(action, 0, false) && len(words)-first > len(action) &&
+			slices.Equal(words[len(words)-len(action):], action)
+	default:
+		return isCommand(words, first, endsInVerb(operationID, words[first]))
+	}
+	first := firstVerb(action)
+	return first >= 0 && isCommand(action, first, operationID == "" && first == 0 || strings.HasSuffix(path, "."+action[first]))
+}
+
+func firstVerb(words []string) int {
+	sure := slices.IndexFunc(words, func(word string) bool { return senses()[word] == reads || senses()[word] == changes })
+	unsure := slices.IndexFunc(words, func(word string) bool { return senses()[word] == mayChange })
+	if sure >= 0 {
+		// In "RunCommands_List" and "update.get", the last word is the verb.
+		if last := len(words) - 1; senses()[words[last]] == reads && words[last] != "get" || last == sure+1 && senses()[words[last]] == reads {
+			return last
+		}
+		return sure
+	}
+	return unsure
+}
+
+func endsInVerb(operationID, verb string) bool {
+	last := ident.Words(operationID[strings.LastIndexAny(operationID, "./_")+1:])
+	return len(last) > 0 && last[0] == verb
+}
+
+// isCommand reports whether the verb at an index orders a change. leads says that it starts the name's own part.
+func isCommand(words []string, at int, leads bool) bool {
+	switch senses()[words[at]] {
+	case changes:
+		return true
+	case mayChange:
+		return (leads || at == 0 && len(words) > 1) && senses()[words[len(words)-1]] != subject
+	}
+	return false
+}
+
+// actionOf gives the words of a path's last literal segment, or of the action in "/#Action=DeleteQueue".
+func actionOf(path string) []string {
+	if _, action, ok := strings.Cut(strings.ReplaceAll(path, "action=", "Action="), "Action="); ok {
+		return ident.Words(action)
+	}
+	path, _, _ = strings.Cut(strings.ReplaceAll(path, "?", "#"), "#")
+	for _, segment := range slices.Backward(strings.Split(path, "/")) {
+		if segment = segment[strings.LastIndexByte(segment, '}')+1:]; segment != "" {
+			return ident.Words(segment)
+		}
+	}
+	return nil
+}
+
+// overridesMethod reports whether a request asks to be taken for another method.
+func overridesMethod(req outbound.Request) bool {
+	for name, values := range req.Header {
+		if exchange.OverridesMethod(name, values[0]) {
+			return true
+		}
+	}
+	for pair := range strings.FieldsFuncSeq(req.URL.RawQuery, func(r rune) bool { return r == '&' || r == ';' }) {
+		if decoded, err := url.QueryUnescape(pair); err == nil {
+			pair = decoded
+		}
+		if name, value, _ := strings.Cut(pair, "="); exchange.OverridesMethod(name, value) {
+			return true
+		}
+	}
+	return false
+}

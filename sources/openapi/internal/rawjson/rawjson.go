@@ -1,0 +1,199 @@
+// Package rawjson reads parts of compact JSON without decoding the rest.
+//
+// The text must have been checked and compacted already. Damaged text gives
+// meaningless values, but never a panic.
+package rawjson
+
+import (
+	"bytes"
+	"iter"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A Value is one compact JSON value. Nil is a value that is absent.
+type Value []byte
+
+// Compact checks JSON and returns a copy of it without white space.
+func Compact(text []byte) (Value, error) {
+	return jsontext.AppendFormat(make([]byte, 0, len(text)), text,
+		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+}
+
+// AppendQuote appends text as a JSON string.
+func AppendQuote(out []byte, text string) []byte {
+	out, _ = jsontext.AppendQuote(out, text) // it replaces invalid UTF-8 as well as reporting it
+	return out
+}
+
+// IsObject reports whether v is an object.
+func (v Value) IsObject() bool { return len(v) > 1 && v[0] == '{' }
+
+// IsArray reports whether v is an array.
+func (v Value) IsArray() bool { return len(v) > 1 && v[0] == '[' }
+
+// IsString reports whether v is a string.
+func (v Value) IsString() bool { return len(v) > 1 && v[0] == '"' }
+
+// IsNull reports whether v is null or absent.
+func (v Value) IsNull() bool { return len(v) == 0 || v[0] == 'n' }
+
+// Text gives a string's content, or a number or boolean as it is written. Anything else gives "".
+func (v Value) Text() string {
+	switch {
+	case v.IsNull(), v.IsObject(), v.IsArray():
+		return ""
+	case !v.IsString():
+		return string(v)
+	case bytes.IndexByte(v, '\\') < 0:
+		return string(v[1 : len(v)-1])
+	}
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(v)), v) // it replaces a lone surrogate as well as reporting it
+	return string(text)
+}
+
+// Flag reports whether v is true, quoted or not.
+func (v Value) Flag() bool {
+	text := v.Text()
+	return strings.EqualFold(text, "true") || strings.EqualFold(text, "yes")
+}
+
+// Texts gives the scalars in an array, or one scalar as a list of one.
+func (v Value) Texts() (texts []string) {
+	if text := v.Text(); text != "" {
+		return []string{text}
+	}
+	for item := range v.Items() {
+		if text := item.Text(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	return texts
+}
+
+// Members yields an object's names and values, and nothing for any other value.
+func (v Value) Members() iter.Seq2[string, Value] {
+	return func(yield func(string, Value) bool) {
+		for at := 1; v.IsObject() && at < len(v)-1; {
+			name, value, next := v.member(at)
+			if !yield(name.Text(), value) {
+				return
+			}
+			at = next
+		}
+	}
+}
+
+func (v Value) member(at int) (name, value Value, next int) {
+	colon := v.End(at)
+	start := min(colon+1, len(v))
+	end := v.End(start)
+	return v[at:colon], v[start:end], end + 1
+}
+
+// Items yields an array's values, and nothing for any other value.
+func (v Value) Items() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		for at := 1; v.IsArray() && at < len(v)-1; {
+			end := v.End(at)
+			if !yield(v[at:end]) {
+				return
+			}
+			at = end + 1
+		}
+	}
+}
+
+// Get returns an object's member, or an array's item by its number. Of two
+// members with one name the last counts, as in JavaScript.
+func (v Value) Get(name string) (found Value) {
+	for at := 1; v.IsObject() && at < len(v)-1; {
+		key, value, next := v.member(at)
+		if key.IsString() && string(key[1:len(key)-1]) == name || bytes.IndexByte(key, '\\') >= 0 && key.Text() == name {
+			found = value
+		}
+		at = next
+	}
+	if !v.IsArray() {
+		return found
+	}
+	index, err := strconv.Atoi(name)
+	for item := range v.Items() {
+		if index--; err == nil && index == -1 {
+			return item
+		}
+	}
+	return nil
+}
+
+// Fields are an object's members, for reading several of them in one pass.
+type Fields map[string]Value
+
+// Fields returns an object's members. It is empty for any other value.
+func (v Value) Fields() Fields {
+	fields := Fields{}
+	for name, value := range v.Members() {
+		fields[name] = value
+	}
+	return fields
+}
+
+// End returns the offset just past the value that starts at an offset.
+func (v Value) End(at int) int {
+	for depth := 0; at < len(v); at++ {
+		switch v[at] {
+		case '"':
+			if at = v.closingQuote(at); depth == 0 {
+				return min(at+1, len(v))
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth <= 0 {
+				return at + 1 + depth
+			}
+		case ',':
+			if depth == 0 {
+				return at
+			}
+		}
+	}
+	return len(v)
+}
+
+func (v Value) closingQuote(at int) int {
+	for {
+		i := bytes.IndexByte(v[at+1:], '"')
+		if i < 0 {
+			return len(v)
+		}
+		at += i + 1
+		slashes := 0
+		for v[at-1-slashes] == '\\' {
+			slashes++
+		}
+		if slashes%2 == 0 {
+			return at
+		}
+	}
+}
+
+// Refs yields the string of each "$ref" at any depth.
+func (v Value) Refs() iter.Seq[Value] {
+	const key = `$ref":"` // the rare first byte makes the search quick
+	return func(yield func(Value) bool) {
+		for at := 0; ; {
+			i := bytes.Index(v[at:], []byte(key))
+			if i < 0 {
+				return
+			}
+			start := at + i + len(key) - 1
+			whole := bytes.HasSuffix(v[:at+i], []byte(`{"`)) || bytes.HasSuffix(v[:at+i], []byte(`,"`))
+			if at = start; whole && !yield(v[start:v.End(start)]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,105 @@
+package spec
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"sync"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/internal/ident"
+	"github.com/dotcall/dotcall/sources/internal/jsonschema"
+	"github.com/dotcall/dotcall/sources/openapi/internal/document"
+	"github.com/dotcall/dotcall/sources/openapi/internal/rawjson"
+)
+
+// LabelTypes gives each of the document's named schemas its type name in the
+// index. Of those that want one name the first gets it, so that a name never
+// depends on which tools were used before.
+func LabelTypes(view *document.View, indexer *document.Indexer) {
+	taken := map[string]bool{}
+	for _, schemas := range []rawjson.Value{view.At("components", "schemas"), view.At("definitions")} {
+		for key, schema := range schemas.Members() {
+			if name := ident.Pascal(key); name != "" && !taken[name] {
+				taken[name] = true
+				indexer.Label(name, schema)
+			}
+		}
+	}
+}
+
+// Types converts a document's schemas as they are asked for. It is safe for concurrent use.
+type Types struct {
+	reader  *document.Reader
+	refs    sync.Map // a name that has no label, to its $ref
+	schemas sync.Map // a name, to its *sources.Schema
+}
+
+// NewTypes returns the types of a document.
+func NewTypes(reader *document.Reader) *Types { return &Types{reader: reader} }
+
+// Convert converts a schema, and names the ones that it refers to without reading them.
+func (t *Types) Convert(view *document.View, schema rawjson.Value) *sources.Schema {
+	return jsonschema.Convert(schema, func(ref string) string { return t.name(view, ref) })
+}
+
+func (t *Types) name(view *document.View, ref string) string {
+	path, local := document.ParseRef(ref)
+	if !local {
+		return ""
+	}
+	name := "Type"
+	for _, key := range slices.Backward(path) {
+		if !slices.Contains([]string{"schema", "items", "allOf", "oneOf", "anyOf", "application/json", "content"}, key) || key == path[len(path)-1] && len(path) <= 3 {
+			name = cmp.Or(ident.Pascal(key), name)
+			break
+		}
+	}
+	exists, labelled := view.Check(path, name)
+	if !exists {
+		return ""
+	}
+	if !labelled {
+		sum := sha256.Sum256([]byte(document.Ref(path...)))
+		name += "_" + hex.EncodeToString(sum[:4])
+		t.refs.Store(name, ref)
+	}
+	return name
+}
+
+// Named returns a type, or nil if there is none or it can't be read just now.
+func (t *Types) Named(name string) *sources.Schema {
+	if schema, ok := t.schemas.Load(name); ok {
+		return schema.(*sources.Schema)
+	}
+	view := t.reader.View()
+	raw := view.Labelled(name)
+	if ref, ok := t.refs.Load(name); ok {
+		raw = view.Follow(ref.(string))
+	}
+	schema := t.Convert(view, raw)
+	if raw == nil || view.Err() != nil {
+		return nil
+	}
+	first, _ := t.schemas.LoadOrStore(name, schema)
+	return first.(*sources.Schema)
+}
+
+// Walk visits a schema and those that it is made of through $ref, allOf and oneOf, each once.
+func (t *Types) Walk(schema *sources.Schema, visit func(*sources.Schema)) {
+	const maxVisited = 200
+	queue := []*sources.Schema{schema}
+	for i := 0; i < len(queue) && i < maxVisited; i++ {
+		s := queue[i]
+		if s == nil {
+			continue
+		}
+		visit(s)
+		if s.Ref == "" {
+			queue = append(append(queue, s.AllOf...), s.OneOf...)
+		} else if named := t.Named(s.Ref); !slices.Contains(queue, named) {
+			queue = append(queue, named)
+		}
+	}
+}

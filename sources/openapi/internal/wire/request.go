@@ -1,0 +1,189 @@
+package wire
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/internal/exchange"
+	"github.com/dotcall/dotcall/sources/openapi/internal/spec"
+)
+
+// A Builder collects the parameters of one request. The zero value is ready.
+type Builder struct {
+	path    []pathValue
+	query   []string
+	cookies []pair
+	header  http.Header
+}
+
+type pathValue struct {
+	param *spec.Param
+	value sources.Value
+}
+
+// Add writes one parameter. Its error finishes a sentence about the argument.
+func (b *Builder) Add(p *spec.Param, value sources.Value) error {
+	if p.In == spec.InQueryString {
+		b.query = append(b.query, wholeQuery(p, value))
+		return nil
+	}
+	if p.ContentType != "" && spec.FormatOf(p.ContentType) == spec.JSON {
+		value = sources.Value{Kind: sources.String, Text: string(toJSON(value))}
+	}
+	how, err := p.SerializationMethod()
+	if err != nil {
+		return err
+	}
+	switch p.In {
+	case openapi3.ParameterInPath:
+		b.path = append(b.path, pathValue{p, value})
+		if strings.Join(pieces(value, "", verbatim), "") == "" {
+			return errors.New("is empty, which would change the route")
+		}
+	case openapi3.ParameterInQuery:
+		esc := strict
+		if p.AllowReserved {
+			esc = reserved
+		}
+		b.query = append(b.query, joinPairs(appendPairs(nil, p.Name, value, *how, esc), "&"))
+	case openapi3.ParameterInCookie:
+		b.cookies = appendPairs(b.cookies, p.Name, value, *how, cookieValue)
+	case openapi3.ParameterInHeader:
+		line := expand(p.Name, value, *how, verbatim)
+		if err := exchange.CheckHeader(p.Name, line); err != nil {
+			return fmt.Errorf("can't be sent: %w", err)
+		}
+		b.Header().Set(p.Name, line)
+	}
+	return nil
+}
+
+// AddQuery adds pairs that are escaped already.
+func (b *Builder) AddQuery(query string) { b.query = append(b.query, query) }
+
+// cookieValue escapes only what a cookie can't hold, since many servers don't decode them.
+func cookieValue(text string) string { return escape(text, "!#$%&'()*+/:<=>?@[]^`{|}") }
+
+func wholeQuery(p *spec.Param, value sources.Value) string {
+	switch format := spec.FormatOf(p.ContentType); {
+	case format == spec.JSON:
+		return strict(string(toJSON(value)))
+	case value.Kind == sources.Object:
+		return form(value, nil)
+	case format == spec.Form:
+		return escape(text(value), "&=+%")
+	}
+	return strict(text(value))
+}
+
+// Header returns the request's headers.
+func (b *Builder) Header() http.Header {
+	if b.header == nil {
+		b.header = make(http.Header, 4)
+	}
+	if len(b.cookies) > 0 {
+		b.header.Set("Cookie", joinPairs(b.cookies, "; "))
+	}
+	return b.header
+}
+
+// URL joins a server, a filled template and the query.
+func (b *Builder) URL(server *url.URL, template spec.Template) (*url.URL, error) {
+	path, err := b.fillPath(template.Path)
+	if err != nil {
+		return nil, err
+	}
+	u := &url.URL{Scheme: server.Scheme, Host: server.Host, RawPath: server.EscapedPath()}
+	if path != "" || u.RawPath == "" {
+		u.RawPath = strings.TrimRight(u.RawPath, "/") + "/" + strings.TrimPrefix(path, "/")
+	}
+	if u.Path, err = url.PathUnescape(u.RawPath); err != nil {
+		return nil, err
+	}
+	const literal = "!$&'()*+,;=:@/?%"
+	query := slices.Concat([]string{escape(server.RawQuery, literal)}, b.fixedQuery(template.Query, literal), b.query)
+	u.RawQuery = strings.Join(slices.DeleteFunc(query, func(part string) bool { return part == "" }), "&")
+	return u, nil
+}
+
+// fixedQuery fills the query of a template, less the names that a parameter has set.
+func (b *Builder) fixedQuery(parts []spec.Part, literal string) []string {
+	if len(parts) == 0 {
+		return nil
+	}
+	var query string
+	for _, part := range parts {
+		if !part.Variable {
+			query += escape(part.Text, literal)
+		} else if filled, ok := b.variable(part.Text); ok {
+			query += strings.Join(pieces(filled.value, ",", strict), ",")
+		}
+	}
+	return slices.DeleteFunc(strings.Split(query, "&"), func(fixed string) bool {
+		name, _, _ := strings.Cut(fixed, "=")
+		return slices.ContainsFunc(b.query, func(given string) bool { return strings.HasPrefix(given, name+"=") })
+	})
+}
+
+func (b *Builder) variable(name string) (pathValue, bool) {
+	for _, filled := range b.path {
+		if filled.param.Name == name {
+			return filled, true
+		}
+	}
+	return pathValue{}, false
+}
+
+func (b *Builder) fillPath(parts []spec.Part) (string, error) {
+	var path strings.Builder
+	for i, part := range parts {
+		if !part.Variable {
+			path.WriteString(escape(part.Text, "!$&'()*+,;=:@/%"))
+			continue
+		}
+		filled, ok := b.variable(part.Text)
+		if !ok {
+			return "", fmt.Errorf("the path parameter %s is missing", part.Text)
+		}
+		// The whole segments that the value lands in must name something.
+		before := path.String()
+		path.WriteString(filled.expand(strings.HasSuffix(before, "/")))
+		segments := path.String()[strings.LastIndexByte(before, '/')+1:]
+		if i+1 < len(parts) {
+			rest, _, _ := strings.Cut(parts[i+1].Text, "/")
+			segments += rest
+		}
+		if leavesRoute(segments) {
+			return "", fmt.Errorf(`the path parameter %s would change the route: a segment can't be empty, "." or ".."`, part.Text)
+		}
+	}
+	return path.String(), nil
+}
+
+func (v pathValue) expand(afterSlash bool) string {
+	how, _ := v.param.SerializationMethod() // Add has seen it succeed
+	if !v.param.MultiSegment {
+		return expand(v.param.Name, v.value, *how, strict)
+	}
+	filled := expand(v.param.Name, v.value, *how, func(text string) string { return escape(text, "/") })
+	if afterSlash {
+		return strings.TrimPrefix(filled, "/")
+	}
+	return filled
+}
+
+func leavesRoute(segments string) bool {
+	for segment := range strings.SplitSeq(strings.TrimSuffix(segments, "/"), "/") {
+		if segment == "" || segment == "." || segment == ".." {
+			return true
+		}
+	}
+	return false
+}

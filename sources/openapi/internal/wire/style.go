@@ -1,0 +1,230 @@
+// Package wire writes values as the parts of an HTTP request, in the styles
+// and media types that OpenAPI names. Whatever a value holds, it stays a value:
+// it can't change the route, or add a parameter, a header or a part.
+package wire
+
+import (
+	"encoding/base64"
+	"strconv"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/openapi/internal/spec"
+)
+
+// An escaper makes text safe for one place in a request.
+type escaper func(string) string
+
+// escape percent-encodes all but unreserved characters and those in keep. A
+// "%" in keep lets existing escapes by.
+func escape(text, keep string) string {
+	const hex = "0123456789ABCDEF"
+	var out []byte
+	for i := range len(text) {
+		c := text[i]
+		plain := c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '.' || c == '_' || c == '~' ||
+			strings.IndexByte(keep, c) >= 0 && (c != '%' || i+2 < len(text) && isHex(text[i+1]) && isHex(text[i+2]))
+		switch {
+		case !plain && out == nil:
+			out = append(append(make([]byte, 0, len(text)+16), text[:i]...), '%', hex[c>>4], hex[c&15])
+		case !plain:
+			out = append(out, '%', hex[c>>4], hex[c&15])
+		case out != nil:
+			out = append(out, c)
+		}
+	}
+	if out == nil {
+		return text
+	}
+	return string(out)
+}
+
+func isHex(c byte) bool { return c >= '0' && c <= '9' || c|0x20 >= 'a' && c|0x20 <= 'f' }
+
+func strict(text string) string   { return escape(text, "") }
+func verbatim(text string) string { return text }
+
+// reserved is for allowReserved. It still escapes what would end the value or read as a space.
+func reserved(text string) string { return escape(text, ":/?@!$'()*,;=[]%") }
+
+func isScalar(value sources.Value) bool {
+	return value.Kind != sources.Array && value.Kind != sources.Object
+}
+
+// text gives a value where there is room for only one string.
+func text(value sources.Value) string {
+	switch value.Kind {
+	case sources.Bytes:
+		return string(value.Blob.Data)
+	case sources.Array, sources.Object:
+		return string(toJSON(value))
+	}
+	return value.Text
+}
+
+// toJSON writes bytes as base64, which is how JSON APIs take them.
+func toJSON(value sources.Value) []byte {
+	if HasBytes(value) {
+		value = inBase64(value)
+	}
+	return value.JSON()
+}
+
+func inBase64(value sources.Value) sources.Value {
+	if value.Kind == sources.Bytes {
+		return sources.Value{Kind: sources.String, Text: base64.StdEncoding.EncodeToString(value.Blob.Data)}
+	}
+	out := sources.Value{Kind: value.Kind, Text: value.Text}
+	for _, item := range value.Items {
+		out.Items = append(out.Items, inBase64(item))
+	}
+	for _, member := range value.Members {
+		out.Members = append(out.Members, sources.Member{Name: member.Name, Value: inBase64(member.Value)})
+	}
+	return out
+}
+
+// HasBytes reports whether a value holds bytes at any depth.
+func HasBytes(value sources.Value) bool {
+	for _, item := range value.Items {
+		if HasBytes(item) {
+			return true
+		}
+	}
+	for _, member := range value.Members {
+		if HasBytes(member.Value) {
+			return true
+		}
+	}
+	return value.Kind == sources.Bytes
+}
+
+// pieces gives a value's escaped items, or its keys and values with between them.
+func pieces(value sources.Value, between string, esc escaper) (list []string) {
+	if isScalar(value) {
+		return []string{esc(text(value))}
+	}
+	for _, item := range value.Items {
+		if item.Kind != sources.Null {
+			list = append(list, esc(text(item)))
+		}
+	}
+	for _, member := range value.Members {
+		if member.Value.Kind != sources.Null {
+			list = append(list, esc(member.Name)+between+esc(text(member.Value)))
+		}
+	}
+	return list
+}
+
+// delimiter separates the items of a value that isn't exploded.
+func delimiter(style string, esc escaper) string {
+	switch style {
+	case openapi3.SerializationSpaceDelimited:
+		return esc(" ")
+	case openapi3.SerializationPipeDelimited:
+		return esc("|")
+	case spec.StyleTabDelimited:
+		return esc("\t")
+	}
+	return ","
+}
+
+// expand writes a value in the styles of paths and headers: simple, label and matrix.
+func expand(name string, value sources.Value, how openapi3.SerializationMethod, esc escaper) string {
+	separator := delimiter(how.Style, esc)
+	between := separator
+	if how.Explode {
+		between = "="
+	}
+	list := pieces(value, between, esc)
+	switch label, matrix := how.Style == openapi3.SerializationLabel, how.Style == openapi3.SerializationMatrix; {
+	case label && how.Explode:
+		return "." + strings.Join(list, ".")
+	case label:
+		return "." + strings.Join(list, ",")
+	case matrix && how.Explode && value.Kind == sources.Object:
+		return ";" + strings.Join(list, ";")
+	case matrix && how.Explode:
+		return ";" + esc(name) + "=" + strings.Join(list, ";"+esc(name)+"=")
+	case matrix:
+		return ";" + esc(name) + "=" + strings.Join(list, ",")
+	}
+	return strings.Join(list, separator)
+}
+
+// A pair is one name=value of a query, a form or a Cookie header. The name is not yet escaped, and the value is.
+type pair struct{ name, value string }
+
+// appendPairs writes a value in the styles of queries and forms. OpenAPI leaves
+// nested values undefined, so they get the brackets that most servers read.
+func appendPairs(list []pair, name string, value sources.Value, how openapi3.SerializationMethod, esc escaper) []pair {
+	switch {
+	case isScalar(value):
+		return append(list, pair{name, esc(text(value))})
+	case how.Style == openapi3.SerializationDeepObject, how.Explode && value.Kind == sources.Array && !allScalars(value.Items):
+		return appendDeep(list, name, value, esc)
+	case !how.Explode:
+		separator := delimiter(how.Style, esc)
+		if items := pieces(value, separator, esc); len(items) > 0 {
+			list = append(list, pair{name, strings.Join(items, separator)})
+		}
+		return list
+	}
+	for _, item := range value.Items {
+		if item.Kind != sources.Null {
+			list = append(list, pair{name, esc(text(item))})
+		}
+	}
+	for _, member := range value.Members {
+		if member.Value.Kind == sources.Object {
+			list = appendDeep(list, member.Name, member.Value, esc)
+		} else if member.Value.Kind != sources.Null {
+			list = appendPairs(list, member.Name, member.Value, how, esc)
+		}
+	}
+	return list
+}
+
+func allScalars(items []sources.Value) bool {
+	for _, item := range items {
+		if !isScalar(item) {
+			return false
+		}
+	}
+	return true
+}
+
+func appendDeep(list []pair, name string, value sources.Value, esc escaper) []pair {
+	leaves(name, value, func(name string, leaf sources.Value) { list = append(list, pair{name, esc(text(leaf))}) })
+	return list
+}
+
+// leaves visits each scalar under a name such as a[0][b].
+func leaves(name string, value sources.Value, visit func(string, sources.Value)) {
+	if isScalar(value) {
+		visit(name, value)
+	}
+	for i, item := range value.Items {
+		leaves(strings.TrimSuffix(name, "[]")+"["+strconv.Itoa(i)+"]", item, visit)
+	}
+	for _, member := range value.Members {
+		leaves(name+"["+member.Name+"]", member.Value, visit)
+	}
+}
+
+// joinPairs keeps "$" and ":" in names, as in $filter, which some servers match before they decode.
+func joinPairs(list []pair, separator string) string {
+	var out strings.Builder
+	for i, p := range list {
+		if i > 0 {
+			out.WriteString(separator)
+		}
+		out.WriteString(escape(p.name, "$:"))
+		out.WriteByte('=')
+		out.WriteString(p.value)
+	}
+	return out.String()
+}

@@ -1,0 +1,105 @@
+package openapi
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/internal/ident"
+)
+
+// wantedName gives the group.op that an operation has unless another wants it too.
+func wantedName(tool sources.Tool, operationID string) string {
+	group := groupOf(tool)
+	op := ident.Camel(withoutGroup(operationID, group))
+	if op == "" {
+		op = ident.Camel(strings.ToLower(tool.Method) + " " + tool.Path)
+	}
+	return ident.Camel(group) + "." + op
+}
+
+func groupOf(tool sources.Tool) string {
+	if tags := tool.Text.Tags; len(tags) > 0 && ident.Camel(tags[0]) != "" {
+		return tags[0]
+	}
+	path, _, _ := strings.Cut(strings.ReplaceAll(tool.Path, "?", "#"), "#")
+	for segment := range strings.SplitSeq(path, "/") {
+		if !strings.Contains(segment, "{") && !strings.EqualFold(segment, "api") && !isVersion(segment) && ident.Camel(segment) != "" {
+			return segment
+		}
+	}
+	return "root"
+}
+
+// isVersion knows v1, v2.1, v1beta2, 1.0 and 2024-06-01.
+func isVersion(segment string) bool {
+	segment = strings.TrimPrefix(strings.ToLower(segment), "v")
+	rest := strings.Trim(segment, "0123456789.-_")
+	return rest != segment && segment[0] >= '0' && segment[0] <= '9' &&
+		slices.Contains([]string{"", "alpha", "beta", "preview", "rc", "p1beta", "x"}, rest)
+}
+
+// withoutGroup drops the group's words from the front of an operationId, where a separator follows them.
+func withoutGroup(operationID, group string) string {
+	want := strings.Join(ident.Words(group), "")
+	for i, r := range operationID {
+		if !strings.ContainsRune("/._-", r) {
+			continue
+		}
+		lead := strings.Join(ident.Words(operationID[:i]), "")
+		if lead == want && ident.Camel(operationID[i:]) != "" {
+			return operationID[i+1:]
+		}
+		if len(lead) >= len(want) {
+			break
+		}
+	}
+	return operationID
+}
+
+// nameTools settles clashes in a way that doesn't depend on the document's
+// order. An operation that was there before keeps its name, and a name that is
+// in use never passes to another operation, since policy rules go by name.
+func nameTools(tools []sources.Tool, wanted []string, previous []sources.Tool) {
+	kept, taken := map[string]string{}, ident.Set{}
+	for _, tool := range previous {
+		kept[tool.Method+" "+tool.Path] = tool.Name
+	}
+	var open []int
+	for i, tool := range tools {
+		if name, ok := kept[tool.Method+" "+tool.Path]; ok && !taken.Has(name) {
+			tools[i].Name = taken.Claim(name)
+		} else {
+			open = append(open, i)
+		}
+	}
+	for _, suffix := range []func(sources.Tool) string{methodSuffix, pathSuffix} {
+		demand := map[string]int{}
+		for _, i := range open {
+			demand[wanted[i]]++
+		}
+		open = slices.DeleteFunc(open, func(i int) bool {
+			if demand[wanted[i]] == 1 && !taken.Has(wanted[i]) {
+				tools[i].Name = taken.Claim(wanted[i])
+				return true
+			}
+			wanted[i] += suffix(tools[i])
+			return false
+		})
+	}
+	for _, i := range open {
+		tools[i].Name = taken.Claim(wanted[i])
+	}
+}
+
+func methodSuffix(tool sources.Tool) string {
+	return cmp.Or(ident.Pascal(strings.ToLower(tool.Method)), "Op")
+}
+
+func pathSuffix(tool sources.Tool) string {
+	sum := sha256.Sum256([]byte(tool.Path))
+	return strings.ToUpper(hex.EncodeToString(sum[:3]))
+}

@@ -1,0 +1,37 @@
+// Package openapi is the kind of source for OpenAPI 3.0 to 3.2 and Swagger 2.0.
+//
+// Loading never decodes a whole document. It is compacted and indexed as raw
+// JSON, and each operation is read just far enough to name it and to find it by
+// search (load.go, names.go). On first use an operation is decoded from the
+// stored bytes (source.go, input.go), and a call then only fills in its
+// arguments (prepare.go). Nothing is gated on a document being valid: what is
+// wrong is repaired or left open, and costs at most the operation that it is in.
+package openapi
+
+import (
+	"net/url"
+	"strings"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sources"
+)
+
+// New returns the kind named "openapi".
+func New() sources.Kind { return kind{} }
+
+type kind struct{}
+
+func (kind) Name() string { return "openapi" }
+
+// baseURL returns the URL that replaces the document's servers, or nil.
+func baseURL(config sources.Config) (*url.URL, error) {
+	if config.BaseURL == "" {
+		return nil, nil
+	}
+	if _, err := outbound.ParseOrigin(config.BaseURL); err != nil {
+		return nil, sources.Errorf(sources.SourceError, "baseUrl (--base-url) can't be used: %v", err)
+	}
+	return url.Parse(strings.TrimSpace(config.BaseURL))
+}
+
+const needsBaseURL = "Add the source again with baseUrl (--base-url) set to the API's URL"
