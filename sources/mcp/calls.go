@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -87,23 +88,24 @@ func (c *callTable) ask(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 	if token == "" {
 		token, _ = req.Params.Meta[callKey].(string)
 	}
+	var question struct {
+		Mode    string          `json:"mode"`
+		Message string          `json:"message"`
+		Schema  json.RawMessage `json:"requestedSchema"`
+	}
 	f := c.find(token)
-	if f == nil || f.observer == nil || req.Params.Mode == "url" {
+	if f == nil || f.observer == nil || unwrap(req.Params.Meta, &question) != nil || question.Mode == "url" {
 		return cancelled, nil
 	}
-	schema, err := json.Marshal(req.Params.RequestedSchema)
-	if err != nil {
-		return nil, err
-	}
-	if req.Params.RequestedSchema == nil {
-		schema = []byte(`{"type":"object","properties":{}}`)
+	if !bytes.HasPrefix(question.Schema, []byte("{")) {
+		question.Schema = []byte(`{"type":"object","properties":{}}`)
 	}
 	f.clock.pause()
 	defer f.clock.resume()
 	asking, withdraw := context.WithCancel(f.ctx)
 	defer withdraw()
 	defer context.AfterFunc(ctx, withdraw)()
-	answer, err := f.observer.Ask(asking, req.Params.Message, schema)
+	answer, err := f.observer.Ask(asking, question.Message, question.Schema)
 	if err != nil || answer == nil {
 		return cancelled, nil // why there is no answer is none of the server's business
 	}

@@ -102,11 +102,11 @@ func (s *session) call(ctx context.Context, c call, clock *clock) (*toolResult, 
 	result := &toolResult{}
 	fail := s.request(ctx, token, func(ctx context.Context) error {
 		params := &sdk.CallToolParams{Meta: sdk.Meta{"progressToken": token}, Name: c.name, Arguments: c.args}
-		wrapped, err := s.sdk.CallTool(ctx, params)
+		answer, err := s.sdk.CallTool(ctx, params)
 		if err != nil {
 			return err
 		}
-		if err := unwrapResult(wrapped.Meta, result); err != nil {
+		if err := unwrap(answer.Meta, result); err != nil {
 			return err
 		}
 		return result.incomplete()

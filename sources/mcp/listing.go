@@ -167,11 +167,11 @@ type toolPage struct {
 
 func (s *session) readPage(ctx context.Context, cursor string) (page toolPage, fail *failure) {
 	fail = s.request(ctx, "", func(ctx context.Context) error {
-		wrapped, err := s.sdk.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
+		answer, err := s.sdk.ListTools(ctx, &sdk.ListToolsParams{Cursor: cursor})
 		if err != nil {
 			return err
 		}
-		return unwrapResult(wrapped.Meta, &page)
+		return unwrap(answer.Meta, &page)
 	})
 	if offers := s.sdk.InitializeResult().Capabilities; fail != nil && isNamed(fail, sources.ToolError) && (offers == nil || offers.Tools == nil) {
 		return toolPage{}, nil // a server with only prompts or resources

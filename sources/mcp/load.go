@@ -43,8 +43,8 @@ func parseKey(key string) (name string, repeatable bool) {
 
 // A survey is what a server says about itself.
 type survey struct {
-	greeting *sdk.InitializeResult
-	listing  *listing
+	about   *sdk.InitializeResult
+	listing *listing
 }
 
 func (u *upstream) survey(ctx context.Context, probing bool) (found survey, fail *failure) {
@@ -53,7 +53,7 @@ func (u *upstream) survey(ctx context.Context, probing bool) (found survey, fail
 		limit = startFactor * max(limit, defaultTimeout)
 	}
 	fail = u.run(ctx, operation{limit: limit, probing: probing, attempt: func(ctx context.Context, s *session, _ *clock) (_ bool, fail *failure) {
-		found.greeting = s.sdk.InitializeResult()
+		found.about = s.sdk.InitializeResult()
 		found.listing, fail = s.tools(ctx, true)
 		return true, fail
 	}})
@@ -74,8 +74,8 @@ func (u *upstream) loadError(fail *failure) error {
 
 func (found survey) content(in sources.LoadInput, address *url.URL) (*sources.Content, error) {
 	content := &sources.Content{Skipped: found.listing.skipped}
-	doc := document{Instructions: found.greeting.Instructions}
-	if info := found.greeting.ServerInfo; info != nil {
+	doc := document{Instructions: found.about.Instructions}
+	if info := found.about.ServerInfo; info != nil {
 		content.Title, doc.Name, doc.Version = cmp.Or(info.Title, info.Name), info.Name, info.Version
 	}
 	if address != nil {

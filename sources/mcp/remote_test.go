@@ -330,6 +330,15 @@ func FuzzAnswer(f *testing.F) {
 	f.Add(`data: {"jsonrpc":"2.0","id":$id,"result":{"content":[{"type":"image","data":"aGk="},{"type":"text","text":"[1]"}]}}` + "\n\n")
 	f.Add("id: 1\nretry: 5\n\nevent: message\ndata: {\"jsonrpc\":\"2.0\",\"id\":\"q\",\"method\":\"elicitation/create\",\"params\":null}\n\n")
 	f.Add(`data: {"jsonrpc":"2.0","method":"notifications/progress"}` + "\n\n" + `data: {"jsonrpc":"2.0","id":$id,"result":{"inputRequests":{"a":{"method":"elicitation/create"}}}}` + "\n\n")
+	for _, request := range []string{"null", `{"method":"elicitation/create","params":null}`, `{"method":"sampling/createMessage","params":{"messages":[null]}}`, `{"method":"roots/list"}`} {
+		f.Add(`data: {"jsonrpc":"2.0","id":$id,"result":{"inputRequests":{"a":` + request + "}}}\n\n")
+	}
+	for _, params := range []string{"null", `{"requestedSchema":{"type":"object","properties":{"a":null}}}`} {
+		for _, method := range []string{"elicitation/create", "sampling/createMessage", "notifications/progress", "notifications/cancelled"} {
+			f.Add(fmt.Sprintf("data: {\"jsonrpc\":\"2.0\",\"id\":\"q\",\"method\":%q,\"params\":%s}\n\nid: 1\n\n", method, params))
+			f.Add(fmt.Sprintf("data: {\"jsonrpc\":\"2.0\",\"method\":%q,\"params\":%s}\n\nid: 1\n\n", method, params))
+		}
+	}
 	f.Fuzz(func(t *testing.T, events string) {
 		synctest.Test(t, func(t *testing.T) {
 			server := newScripted(writeTool)

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
-	"errors"
 	"net/url"
 	"path"
 	"slices"
@@ -18,10 +17,11 @@ import (
 
 // A toolResult is the answer to tools/call.
 type toolResult struct {
-	Content    []jsontext.Value `json:"content"`
-	Structured jsontext.Value   `json:"structuredContent"`
-	IsError    bool             `json:"isError"`
-	Type       string           `json:"resultType"`
+	Content    []jsontext.Value          `json:"content"`
+	Structured jsontext.Value            `json:"structuredContent"`
+	IsError    bool                      `json:"isError"`
+	Type       string                    `json:"resultType"`
+	Requests   map[string]jsontext.Value `json:"inputRequests"`
 }
 
 // A block is one item of a result's content.
@@ -37,9 +37,10 @@ type block struct {
 	} `json:"resource"`
 }
 
+// incomplete refuses a result that still waits for something, such as sampling.
 func (r *toolResult) incomplete() error {
-	if r.Type != "" && r.Type != "complete" {
-		return errors.New("the result is of the type " + strconv.Quote(r.Type))
+	if r.Type != "" && r.Type != "complete" || len(r.Requests) > 0 {
+		return failf(sources.ToolError, "the tool needs something from its client that dotcall doesn't give, such as sampling, roots or a task. Use another tool")
 	}
 	return nil
 }

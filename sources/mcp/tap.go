@@ -10,12 +10,13 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// The SDK decodes results into maps of float64, which rounds big integers and
-// loses key order, and one odd tool or content block fails a whole result. So
-// every incoming message passes a tap, which carries what must stay exact
-// past the SDK under these keys of _meta.
+// The SDK decodes messages into maps of float64, which rounds big integers and
+// loses key order. One odd tool or content block fails a whole result, and a
+// null in the wrong place makes it panic. So every incoming message passes a
+// tap, which shows the SDK only what it acts on, and carries the rest past it
+// under these keys of _meta.
 const (
-	rawKey  = "dotcall/raw"  // a result's own bytes, in base64
+	rawKey  = "dotcall/raw"  // the bytes of a result or a question, in base64
 	callKey = "dotcall/call" // the token of the call on whose stream a question came
 )
 
@@ -61,10 +62,12 @@ func (m *message) tap(token string) ([]byte, error) {
 	switch {
 	case m.Method == "" && !m.hasID():
 		return nil, errors.New("the response has no id")
-	case m.Method == "elicitation/create":
-		m.Params, err = labelQuestion(m.Params, token)
 	case m.Method == "" && m.Error == nil:
 		m.Result, err = wrapResult(m.Result)
+	case m.Method == "elicitation/create":
+		m.Params, err = encode(wrap(m.Params, token))
+	case m.Method != "" && (m.hasID() || m.Params.Kind() != '{'):
+		m.Params = jsontext.Value("{}") // a ping, or a request that will be refused
 	}
 	if err != nil {
 		return nil, err
@@ -72,18 +75,12 @@ func (m *message) tap(token string) ([]byte, error) {
 	return encode(m)
 }
 
-func labelQuestion(params jsontext.Value, token string) (jsontext.Value, error) {
-	members := map[string]jsontext.Value{}
-	if params.Kind() == '{' {
-		if err := decode(params, &members); err != nil {
-			return nil, err
-		}
-	}
-	var err error
-	if members["_meta"], err = encode(map[string]string{callKey: token}); err != nil {
-		return nil, err
-	}
-	return encode(members)
+// A wrapped is a result or a question as the SDK sees it.
+type wrapped struct {
+	Meta          map[string]string  `json:"_meta"`
+	Tools         []headerTool       `json:"tools,omitempty"`
+	InputRequests map[string]request `json:"inputRequests,omitzero"`
+	RequestState  string             `json:"requestState,omitempty"`
 }
 
 // A headerTool is as much of a tool as the SDK needs to copy arguments into Mcp-Param headers.
@@ -92,32 +89,66 @@ type headerTool struct {
 	InputSchema jsontext.Value `json:"inputSchema"`
 }
 
+// A request is a question inside a result, as from 2026-07-28 on.
+type request struct {
+	Method string         `json:"method"`
+	Params jsontext.Value `json:"params"`
+}
+
+// A greeting is the result of a handshake, which is the SDK's own business.
+type greeting struct {
+	ProtocolVersion   jsontext.Value `json:"protocolVersion,omitzero"`
+	SupportedVersions jsontext.Value `json:"supportedVersions,omitzero"`
+	Capabilities      jsontext.Value `json:"capabilities,omitzero"`
+	ServerInfo        jsontext.Value `json:"serverInfo,omitzero"`
+	Instructions      jsontext.Value `json:"instructions,omitzero"`
+	Meta              jsontext.Value `json:"_meta,omitzero"`
+}
+
+func wrap(raw []byte, token string) wrapped {
+	return wrapped{Meta: map[string]string{rawKey: base64.StdEncoding.EncodeToString(raw), callKey: token}}
+}
+
 func wrapResult(result jsontext.Value) (jsontext.Value, error) {
 	var peek struct {
-		ProtocolVersion   jsontext.Value   `json:"protocolVersion"`
-		SupportedVersions jsontext.Value   `json:"supportedVersions"`
-		InputRequests     jsontext.Value   `json:"inputRequests"`
-		Tools             []jsontext.Value `json:"tools"`
+		greeting
+		Tools         []jsontext.Value   `json:"tools"`
+		InputRequests map[string]request `json:"inputRequests"`
+		RequestState  string             `json:"requestState"`
+		Type          string             `json:"resultType"`
 	}
 	_ = decode(result, &peek) // whoever unwraps the result reports a wrong shape
-	if peek.ProtocolVersion != nil || peek.SupportedVersions != nil || peek.InputRequests.Kind() == '{' {
-		return result, nil // the SDK's own business
+	if peek.ProtocolVersion != nil || peek.SupportedVersions != nil {
+		return encode(peek.greeting)
 	}
-	wrapped := struct {
-		Meta  map[string][]byte `json:"_meta"`
-		Tools []headerTool      `json:"tools,omitempty"`
-	}{Meta: map[string][]byte{rawKey: result}}
+	out := wrap(result, "")
 	for _, raw := range peek.Tools {
 		var tool headerTool
 		if bytes.Contains(raw, []byte(`"x-mcp-header"`)) && decode(raw, &tool) == nil {
-			wrapped.Tools = append(wrapped.Tools, tool)
+			out.Tools = append(out.Tools, tool)
 		}
 	}
-	return encode(wrapped)
+	if peek.Type == "input_required" || len(peek.InputRequests) > 0 {
+		out.InputRequests, out.RequestState = wrapQuestions(peek.InputRequests), peek.RequestState
+	}
+	return encode(out)
 }
 
-// unwrapResult decodes the bytes that wrapResult kept.
-func unwrapResult(meta sdk.Meta, into any) error {
+// wrapQuestions returns nil if anything else is asked for, which ends the call.
+func wrapQuestions(requests map[string]request) map[string]request {
+	questions := make(map[string]request, len(requests))
+	for id, asked := range requests {
+		if asked.Method != "elicitation/create" {
+			return nil
+		}
+		asked.Params, _ = encode(wrap(asked.Params, "")) // only strings
+		questions[id] = asked
+	}
+	return questions
+}
+
+// unwrap decodes the bytes that wrap kept.
+func unwrap(meta sdk.Meta, into any) error {
 	text, _ := meta[rawKey].(string)
 	raw, err := base64.StdEncoding.DecodeString(text)
 	if err != nil {

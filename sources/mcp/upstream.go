@@ -163,7 +163,7 @@ func (u *upstream) connected() bool {
 }
 
 func (u *upstream) timedOut(limit time.Duration) *failure {
-	err := sources.Errorf(sources.LimitError, "%s took longer than the limit of %v (DOTCALL_MCP_TIMEOUT, or the source's own timeout).", u, limit)
+	err := sources.Errorf(sources.LimitError, "%s took longer than the limit of %v (--mcp-timeout, or the source's own --timeout).", u, limit)
 	if p := u.process.Load(); p != nil && !u.connected() {
 		err.Message += " It hasn't finished starting." + p.output.quote()
 	}
