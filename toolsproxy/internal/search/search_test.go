@@ -2,6 +2,7 @@ package search_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -134,7 +135,7 @@ func TestFilters(t *testing.T) {
 			t.Errorf("%q: %d hits of %d", text, len(hits), total)
 		}
 		for _, hit := range hits {
-			if hit.Tool.Method != "POST" || !keep(hit.Namespace, hit.Tool) {
+			if hit.Tool.Method != http.MethodPost || !keep(hit.Namespace, hit.Tool) {
 				t.Errorf("%q: got %s", text, hit.Tool.Name)
 			}
 		}

@@ -1,7 +1,6 @@
 package typescript
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"maps"
@@ -65,7 +64,7 @@ var fullDetail = detail{depth: unlimited, docDepth: unlimited, doc: 300, members
 
 // Declarations writes a .d.ts file for a source's tools.
 func Declarations(w io.Writer, namespace string, tools []sources.Tool, src sources.Source) error {
-	out := bufio.NewWriter(w)
+	out := &strings.Builder{}
 	inputs := &printer{resolve: src.Type, view: sent, detail: fullDetail, prefix: inputSpace + "."}
 	outputs := &printer{resolve: src.Type, view: received, detail: fullDetail}
 	root := &group{}
@@ -82,7 +81,8 @@ func Declarations(w io.Writer, namespace string, tools []sources.Tool, src sourc
 	out.WriteString("\nnamespace " + inputSpace + " {\n")
 	inputs.declareNamed(out)
 	out.WriteString("}\n}\n")
-	return out.Flush()
+	_, err := io.WriteString(w, out.String())
+	return err
 }
 
 func toolType(src sources.Source, tool *sources.Tool, inputs, outputs *printer, depth int) string {
@@ -99,7 +99,7 @@ func toolType(src sources.Source, tool *sources.Tool, inputs, outputs *printer, 
 }
 
 // declareNamed declares every type that the printer has mentioned, and those that they mention.
-func (p *printer) declareNamed(out *bufio.Writer) {
+func (p *printer) declareNamed(out *strings.Builder) {
 	seen := map[string]bool{}
 	for len(p.named) > 0 {
 		name := p.named[0]
@@ -134,7 +134,7 @@ func (g *group) add(name string, tool *sources.Tool) {
 	g.tool = tool
 }
 
-func (g *group) write(out *bufio.Writer, depth int, typeOf func(*sources.Tool, int) string) {
+func (g *group) write(out *strings.Builder, depth int, typeOf func(*sources.Tool, int) string) {
 	if g.tool != nil {
 		if out.WriteString(typeOf(g.tool, depth)); len(g.children) == 0 {
 			return

@@ -78,9 +78,10 @@ func (m *merger) addOwn(s *sources.Schema) {
 
 // pick merges in the first alternative of each choice, and says whether there were others.
 func (m *merger) pick() (others bool) {
-	for i := 0; i < len(m.choices); i++ { // an alternative can add choices
-		others = others || len(m.choices[i]) > 1
-		m.add(m.choices[i][0])
+	for len(m.choices) > 0 { // an alternative can add choices
+		choice := m.choices[0]
+		m.choices, others = m.choices[1:], others || len(choice) > 1
+		m.add(choice[0])
 	}
 	return others
 }
