@@ -143,18 +143,17 @@ func (c *checker) required(s *shape, v sources.Value, at *path, found *findings)
 func (c *checker) needs(s *shape, name string, isNull bool) bool {
 	schemas := s.declarations(name)
 	if len(schemas) == 0 {
-		// Among declared properties, a required name that is none of them is the document's slip.
-		return !isNull && (s.outer != nil || len(s.names()) == 0)
+		// A required name that is none of the declared properties is the document's slip.
+		// Beside alternatives, such a list is most often written for responses.
+		return !isNull && !s.hasAlternatives() && len(s.names()) == 0
 	}
 	property := c.shapeOf(nil, schemas...)
 	if c.steps <= 0 || isNull && property.types() == 0 {
 		return false
 	}
 	return !slices.ContainsFunc(property.parts, func(part *sources.Schema) bool {
-		if isNull {
-			return part.Nullable || part.ReadOnly
-		}
-		return part.ReadOnly || part.Default != nil
+		// A tool's own argument is sent even if it shares a read-only type, as ids in paths do.
+		return part.ReadOnly && !s.closed() || isNull && part.Nullable || !isNull && part.Default != nil
 	})
 }
 

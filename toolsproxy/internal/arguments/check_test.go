@@ -89,10 +89,11 @@ func TestTakes(t *testing.T) {
 		"a required name that is not declared": {
 			body(&schema{Properties: named["Base"].Properties, Required: []string{"gone"}}), `{"body":{}}`, "",
 		},
-		"parts that disagree": {body(allOf(of("object"), of("string"))), `{"body":"x"}`, ""},
-		"a dangling name":     {body(ref("Gone")), `{"body":[1]}`, ""},
-		"a type of itself":    {body(ref("Loop")), `{"body":1}`, ""},
-		"a subtype":           {body(ref("Cat")), `{"body":{"kind":"cat","lives":"9"}}`, `{"body":{"kind":"cat","lives":9}}`},
+		"required beside alternatives": {body(&schema{OneOf: []*schema{ref("Base")}, Required: []string{"id"}}), `{"body":{}}`, ""},
+		"parts that disagree":          {body(allOf(of("object"), of("string"))), `{"body":"x"}`, ""},
+		"a dangling name":              {body(ref("Gone")), `{"body":[1]}`, ""},
+		"a type of itself":             {body(ref("Loop")), `{"body":1}`, ""},
+		"a subtype":                    {body(ref("Cat")), `{"body":{"kind":"cat","lives":"9"}}`, `{"body":{"kind":"cat","lives":9}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			args := parse(t, c.args)
@@ -116,6 +117,8 @@ func TestRefuses(t *testing.T) {
 		input      *schema
 		args, want string
 	}{
+		{input(prop("id!", ref("Id"))), `{}`, `id is missing`},
+		{body(&schema{Properties: named["Base"].Properties, OneOf: []*schema{{Required: []string{"name"}}}}), `{"body":{}}`, `body.name is missing`},
 		{issue, `{}`, `issue_id is missing`},
 		{issue, `{"issue_id":null}`, `issue_id is required and can't be null`},
 		{issue, `{"id":1}`, `issue_id is missing; id is unknown (did you mean issue_id?)`},

@@ -131,8 +131,11 @@ func (s *shape) declarations(name string) (schemas []*sources.Schema) {
 
 // declares says whether a member has a place here, or may have one in an alternative.
 func (s *shape) declares(name string) bool {
-	return len(s.declarations(name)) > 0 ||
-		slices.ContainsFunc(s.parts, func(part *sources.Schema) bool { return len(part.OneOf) > 0 })
+	return len(s.declarations(name)) > 0 || s.hasAlternatives()
+}
+
+func (s *shape) hasAlternatives() bool {
+	return slices.ContainsFunc(s.parts, func(part *sources.Schema) bool { return len(part.OneOf) > 0 })
 }
 
 func (s *shape) names() (names []string) {

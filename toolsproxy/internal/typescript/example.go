@@ -104,7 +104,7 @@ func (b *builder) object(s *sources.Schema) (sources.Value, bool) {
 		}
 	}
 	for _, property := range properties {
-		if slices.Contains(s.Required, property.Name) && !isReadOnly(b.resolve, property.Schema) {
+		if slices.Contains(s.Required, property.Name) && !isReadOnly(b.resolve, s, property.Schema) {
 			value, ok := b.value(property.Name, property.Schema)
 			object.Members = append(object.Members, sources.Member{Name: property.Name, Value: value})
 			whole = whole && ok

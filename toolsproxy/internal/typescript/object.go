@@ -40,11 +40,11 @@ func (p *printer) object(s *sources.Schema, at place) string {
 func (p *printer) properties(s *sources.Schema, at place) (members []string, commented bool) {
 	optional := 0
 	for _, property := range s.Properties {
-		schema := property.Schema
+		schema := p.opened(property.Schema)
 		if schema == nil {
 			schema = &sources.Schema{}
 		}
-		readOnly := p.view&sent != 0 && isReadOnly(p.resolve, schema)
+		readOnly := p.view&sent != 0 && isReadOnly(p.resolve, s, schema)
 		if readOnly && p.view == sent || schema.WriteOnly && p.view == received {
 			continue
 		}
@@ -97,7 +97,7 @@ func (p *printer) undeclared(s *sources.Schema, at place) (names []string) {
 		if i < 0 || declaresInline(s, name) || slices.Contains(names, name) {
 			continue
 		}
-		if schema := m.merged.Properties[i].Schema; !isReadOnly(p.resolve, schema) && (schema == nil || !schema.WriteOnly || p.view != received) {
+		if schema := m.merged.Properties[i].Schema; !isReadOnly(p.resolve, s, schema) && (schema == nil || !schema.WriteOnly || p.view != received) {
 			names = append(names, name)
 		}
 	}

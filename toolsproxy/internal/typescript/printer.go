@@ -46,6 +46,7 @@ type printer struct {
 	view    view
 	detail
 	prefix string // of every name
+	inline bool   // small named types
 
 	named []string
 	cut   bool // something without a name was left out
@@ -100,7 +101,7 @@ func (p *printer) expr(s *sources.Schema, at place) expr {
 		return expr{}
 	}
 	var e expr
-	if s.Ref != "" {
+	if s = p.opened(s); s.Ref != "" {
 		e = p.ref(s.Ref, at)
 	} else {
 		e = p.intersection(s, at)
@@ -109,6 +110,13 @@ func (p *printer) expr(s *sources.Schema, at place) expr {
 		e.add("null")
 	}
 	return e
+}
+
+func (p *printer) opened(s *sources.Schema) *sources.Schema {
+	if p.inline {
+		return inlined(p.resolve, s)
+	}
+	return s
 }
 
 func (p *printer) ref(name string, at place) expr {

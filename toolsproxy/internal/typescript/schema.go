@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dotcall/dotcall/sources"
@@ -46,8 +47,13 @@ func (m *merger) add(s *sources.Schema) {
 		m.refs = append(m.refs, s.Ref)
 		m.add(lookUp(m.resolve, s.Ref))
 	}
-	for _, part := range s.AllOf {
-		m.add(part)
+	// What a type adds says more about it than what it inherits, so it comes first.
+	for _, inherited := range [...]bool{false, true} {
+		for _, part := range s.AllOf {
+			if part != nil && inherited == (part.Ref != "") {
+				m.add(part)
+			}
+		}
 	}
 }
 
@@ -62,7 +68,13 @@ func (m *merger) addOwn(s *sources.Schema) {
 	}
 	to.Items = both(to.Items, s.Items)
 	to.ReadOnly = to.ReadOnly || s.ReadOnly
-	to.Required = append(to.Required, s.Required...)
+	to.Closed = to.Closed || s.Closed
+	for _, name := range s.Required {
+		// As in the argument check, a list that stands beside alternatives doesn't reach into them.
+		if len(s.OneOf) == 0 || len(s.AllOf) > 0 || indexOf(s.Properties, name) >= 0 {
+			to.Required = append(to.Required, name)
+		}
+	}
 	earlier := len(to.Properties)
 	for _, property := range s.Properties {
 		if i := indexOf(to.Properties[:earlier], property.Name); i >= 0 {
@@ -120,11 +132,41 @@ func typesOf(s *sources.Schema) []string {
 }
 
 // isReadOnly looks through names, since documents often put the flag on the named type.
-func isReadOnly(resolve Resolver, s *sources.Schema) bool {
-	if s == nil || s.ReadOnly || s.Ref == "" && len(s.AllOf) == 0 {
-		return s != nil && s.ReadOnly
+// A tool's own argument is sent even if it shares such a type, as ids in paths do.
+func isReadOnly(resolve Resolver, object, property *sources.Schema) bool {
+	switch {
+	case property == nil || object.Closed:
+		return false
+	case property.Ref == "" && len(property.AllOf) == 0:
+		return property.ReadOnly
 	}
-	return merge(resolve, s).merged.ReadOnly
+	return merge(resolve, property).merged.ReadOnly
+}
+
+// maxInlineEnum is the longest enum that is worth repeating to spare a name.
+const maxInlineEnum = 8
+
+// inlined puts a small named type, such as a string with a description, in its name's place.
+func inlined(resolve Resolver, s *sources.Schema) *sources.Schema {
+	if s == nil || s.Ref == "" {
+		return s
+	}
+	named := lookUp(resolve, s.Ref)
+	if named == nil || !isSmall(named) {
+		return s
+	}
+	small := *named
+	small.Description = cmp.Or(s.Description, named.Description)
+	small.Nullable = s.Nullable || named.Nullable
+	small.ReadOnly = s.ReadOnly || named.ReadOnly
+	small.WriteOnly = s.WriteOnly || named.WriteOnly
+	small.Deprecated = s.Deprecated || named.Deprecated
+	return &small
+}
+
+func isSmall(s *sources.Schema) bool {
+	return s == nil || s.Ref == "" && len(s.Properties)+len(s.AllOf)+len(s.OneOf) == 0 && len(s.Enum) <= maxInlineEnum &&
+		isSmall(s.Items) && isSmall(s.Additional)
 }
 
 // leadsTo says whether a schema comes to a named type without passing through

@@ -97,8 +97,7 @@ func (s *signature) arguments(schema *sources.Schema) (list []argument, others b
 	list = make([]argument, 0, len(m.merged.Properties))
 	for _, property := range m.merged.Properties {
 		required := slices.Contains(m.merged.Required, property.Name)
-		// Only a required one is worth resolving for its flag.
-		if property.Schema != nil && property.Schema.ReadOnly || required && isReadOnly(s.resolve, property.Schema) {
+		if isReadOnly(s.resolve, &m.merged, property.Schema) {
 			continue
 		}
 		list = append(list, argument{name: property.Name, schema: property.Schema, required: required})
@@ -180,6 +179,9 @@ func (s *signature) sketch(schema *sources.Schema) (e expr) {
 			e.add(s.sketch(alternative).terms...)
 		}
 		return shorten(e)
+	}
+	if example, ok := sample(m.merged.Example, ""); ok && len(types) == 0 {
+		types = []string{example.Kind.String()}
 	}
 	for _, name := range types {
 		switch name {

@@ -30,8 +30,9 @@ var inputDetails = []detail{
 }
 
 var outputDetails = []detail{
-	{depth: 4, docDepth: 1, doc: 60, members: unlimited, enum: 12},
-	{depth: 4, members: unlimited, enum: 12},
+	{depth: 8, docDepth: 1, doc: 60, members: unlimited, enum: 12},
+	{depth: 8, members: unlimited, enum: 12},
+	{depth: 3, members: 200, enum: 6},
 	{depth: 2, members: 200, enum: 6},
 	{depth: 1, members: 150, enum: 4},
 	{depth: 1, members: 20, enum: 2},
@@ -144,7 +145,7 @@ func (p *page) write(text string) {
 // show declares a type in the fullest detail that fits the room, if any does.
 func (p *page) show(name, alias string, s *sources.Schema, v view, details []detail, room int) bool {
 	for _, level := range details {
-		out := printer{resolve: p.resolve, view: v, detail: level}
+		out := printer{resolve: p.resolve, view: v, detail: level, inline: true}
 		text := out.declare(name, alias, s)
 		if len(text) > room {
 			continue

@@ -95,12 +95,11 @@ type Input = {
 };
 type Output = User[];
 type User = {
-  id: Id;
+  id: number;
   /** Their full name. */
   name: string;
   role?: "admin" | "guest";
 };
-type Id = number;
 `
 	if diff := cmp.Diff(want, typescript.Tool("hr.users.update", updateUser, resolve, true, 4000)); diff != "" {
 		t.Error(diff)
@@ -109,7 +108,7 @@ type Id = number;
 
 func TestType(t *testing.T) {
 	for name, want := range map[string]string{
-		"User":    "readonly id?: Id;",
+		"User":    "readonly id?: number;",
 		"Node":    "type Node = { next: Node | string; children: Node[] };",
 		"Cat":     "type Cat = { name?: string } & { lives: number };",
 		"Blob$":   "type Blob$ = { file: Blob };",
@@ -161,6 +160,17 @@ func TestSignature(t *testing.T) {
 	}
 }
 
+func TestArgumentsAreNeverReadOnly(t *testing.T) {
+	d := &sources.Description{Input: object(prop("id!", ref("Id")))}
+	d.Input.Closed = true
+	got := typescript.Signature("a.b", d, resolve) + typescript.Tool("a.b", d, resolve, false, 1000)
+	for _, want := range []string{"({id: number})", "({id: 1})", "type Input = { id: number };"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("want %s in:\n%s", want, got)
+		}
+	}
+}
+
 func TestBudgetCutsTheInputLast(t *testing.T) {
 	lookups := 0
 	endless := func(name string) *schema {
@@ -178,7 +188,7 @@ func TestBudgetCutsTheInputLast(t *testing.T) {
 			t.Errorf("for a budget of %d:\n%s", budget, got)
 		}
 	}
-	if lookups > 500 {
+	if lookups > 5000 {
 		t.Errorf("%d types were read", lookups)
 	}
 }
