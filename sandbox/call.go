@@ -1,0 +1,85 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/dotcall/dotcall/sandbox/internal/wire"
+)
+
+// callState is what a run knows of a call in flight.
+type callState struct {
+	size  int
+	parks int // calls of Park not yet undone
+}
+
+// startCall checks a call from the worker and hands it to the host.
+func (r *run) startCall(ctx context.Context, f wire.Frame) error {
+	args, argsErr := f.CheckedValue(1)
+	options, optionsErr := f.CheckedValue(3)
+	if err := errors.Join(argsErr, optionsErr); err != nil {
+		return err
+	}
+	if len(f.Part(0)) > wire.MaxID {
+		return errors.New("a call's id is too long")
+	}
+	r.calls++
+	call := &Call{ID: text(f.Part(0)), Seq: r.calls, Args: valueFromWire(args), Options: valueFromWire(options), run: r}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case r.ended:
+	case r.idle:
+		return errors.New("a call came from an idle worker")
+	case r.calls > r.limits.Calls:
+		r.stopLocked((*Error)(r.limits.Exceeded(wire.LimitCalls)))
+	case r.argBytes+f.Size() > wire.MaxArguments:
+		return errors.New("too many bytes of arguments are in flight")
+	default:
+		r.argBytes += f.Size()
+		r.inFlight[call] = &callState{size: f.Size()}
+		seq := call.Seq // the host may write to call
+		r.tasks.Go(func() { r.finishCall(call, r.perform(ctx, call, seq)) })
+	}
+	return nil
+}
+
+// perform makes the call and returns the frame that settles it.
+func (r *run) perform(ctx context.Context, call *Call, seq int) (reply wire.Frame) {
+	defer func() {
+		// Nothing above this goroutine could keep a panic from ending the server.
+		if cause := recover(); cause != nil {
+			r.pool.options.Logger.Error("a call panicked", "tool", call.ID, "panic", cause, "stack", string(debug.Stack()))
+			reply = rejection(seq, fmt.Errorf("an internal error broke the call to %s; see the server's log", call.ID))
+		}
+	}()
+	value, err := r.host.Call(ctx, call)
+	if err != nil {
+		return rejection(seq, err)
+	}
+	return wire.Frame{Kind: wire.Resolve, Number: seq, Parts: value.toWire().Parts()}
+}
+
+func rejection(seq int, err error) wire.Frame {
+	thrown, ok := errors.AsType[*Error](err)
+	if !ok {
+		thrown = &Error{Name: "Error", Message: err.Error()}
+	}
+	return (*wire.Failure)(thrown).Frame(wire.Reject, seq)
+}
+
+func (r *run) finishCall(call *Call, reply wire.Frame) {
+	defer r.worker.flush()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	state := r.inFlight[call]
+	delete(r.inFlight, call)
+	r.argBytes -= state.size
+	if state.parks > 0 {
+		r.parkedCalls--
+	}
+	r.wakeWith(reply)
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package confine
+
+func apply(int64) []string { return nil }

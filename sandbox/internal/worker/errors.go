@@ -1,0 +1,175 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync"
+
+	"github.com/dop251/goja"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/dotcall/dotcall/sandbox/internal/globals"
+	"github.com/dotcall/dotcall/sandbox/internal/jsvalue"
+	"github.com/dotcall/dotcall/sandbox/internal/source"
+	"github.com/dotcall/dotcall/sandbox/internal/wire"
+)
+
+// thrown is a value that a promise was rejected with.
+type thrown struct{ value goja.Value }
+
+func (thrown) Error() string { return "a promise was rejected" }
+
+// rejections are the rejected promises that nothing handles yet. A handler may
+// still come, so they are judged only when the run ends.
+type rejections struct {
+	order map[*goja.Promise]int
+	count int
+}
+
+func (r *rejections) track(p *goja.Promise, operation goja.PromiseRejectionOperation) {
+	if operation == goja.PromiseRejectionHandle {
+		delete(r.order, p)
+		return
+	}
+	if r.order == nil {
+		r.order = map[*goja.Promise]int{}
+	}
+	r.count++
+	r.order[p] = r.count
+}
+
+// first returns the reason of the earliest, or nil.
+func (r *rejections) first() (reason goja.Value) {
+	earliest := r.count + 1
+	for p, order := range r.order {
+		if order < earliest {
+			earliest, reason = order, p.Result()
+		}
+	}
+	return reason
+}
+
+// throwable returns a failure as a real Error, with its fields as properties.
+func (r *run) throwable(failure *wire.Failure) *goja.Object {
+	e := r.NewError(failure.Name, failure.Message)
+	if failure.Fields == nil {
+		return e
+	}
+	if fields, ok := r.Parse(string(failure.Fields)).(*goja.Object); ok {
+		for _, key := range fields.Keys() {
+			jsvalue.Define(e, key, fields.Get(key))
+		}
+	}
+	return e
+}
+
+// failure describes an error that ended the run.
+func (r *run) failure(err error) *wire.Failure {
+	switch err := err.(type) { //nolint:errorlint // goja's errors unwrap to what a script put in them
+	case *wire.Failure:
+		return err
+	case *goja.StackOverflowError:
+		failure := r.limits.Exceeded(wire.LimitStack)
+		failure.Line = scriptLine(err.Stack())
+		return failure
+	case *goja.Exception:
+		return r.describe(err.Value(), scriptLine(err.Stack()))
+	case thrown:
+		return r.describe(err.value, 0)
+	}
+	return r.crash(err)
+}
+
+// crash describes a panic: a bug in the engine or in this package.
+func (r *run) crash(cause any) *wire.Failure {
+	return &wire.Failure{Name: "InterruptedError", Message: wire.Clip(fmt.Sprintf("the JavaScript engine failed (%v); try writing the script another way", cause), wire.MaxMessage)}
+}
+
+func scriptLine(frames []goja.StackFrame) int {
+	for _, frame := range frames {
+		if at := frame.Position(); at.Filename == source.Name {
+			return at.Line
+		}
+	}
+	return 0
+}
+
+// goja gives the frames of an error object only as text.
+var scriptFrame = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\n\tat (?:.* \()?` + source.Name + `:(\d+):`)
+})
+
+// describe reads a thrown value. That can run the script's getters, so it keeps
+// what it has if one of them throws.
+func (r *run) describe(v goja.Value, line int) *wire.Failure {
+	failure := &wire.Failure{Name: "Error", Message: "the script threw a value that can't be shown", Line: line}
+	_ = r.turn(func() {
+		o, ok := v.(*goja.Object)
+		if !ok {
+			failure.Message = v.String()
+			return
+		}
+		if name, ok := o.Get("name").(goja.String); ok && name.Length() > 0 {
+			failure.Name = name.String()
+		}
+		if message, ok := o.Get("message").(goja.String); ok {
+			failure.Message = message.String()
+		} else {
+			failure.Message = globals.Inspect(r.Realm, o)
+		}
+		if stack, ok := o.Get("stack").(goja.String); ok {
+			if match := scriptFrame().FindStringSubmatch(stack.String()); match != nil {
+				failure.Line, _ = strconv.Atoi(wire.Clip(match[1], 9))
+			}
+		}
+		if kind := r.KindOf(o); kind == jsvalue.Error || kind == jsvalue.Plain {
+			failure.Fields = r.fields(o)
+		}
+	})
+	failure.Name = wire.Clip(failure.Name, wire.MaxName)
+	failure.Message = wire.Clip(failure.Message+r.hint(failure), wire.MaxMessage)
+	return failure
+}
+
+// fields returns an error's own properties, less those that have no JSON or
+// don't fit.
+func (r *run) fields(e *goja.Object) []byte {
+	var out []byte
+	for _, key := range jsvalue.ErrorKeys(e)[2:] {
+		var value wire.Value
+		err := errors.ErrUnsupported
+		r.VM.Try(func() { value, err = r.Encode(e.Get(key), jsvalue.ForResult, r.limits.Result-int64(len(out)+len(key))) })
+		if err == nil && value.JSON != nil {
+			out, _ = jsontext.AppendQuote(append(out, ','), key)
+			out = append(append(out, ':'), value.JSON...)
+		}
+	}
+	if out == nil {
+		return nil
+	}
+	out[0] = '{'
+	return append(out, '}')
+}
+
+// hint returns advice to add to the message of a name that isn't defined.
+func (r *run) hint(failure *wire.Failure) string {
+	if failure.Name != "ReferenceError" {
+		return ""
+	}
+	switch failure.Message {
+	case "tools is not defined":
+		return ": code given to search can only read spec. Call tools with execute"
+	case "spec is not defined":
+		return ": only code given to search with a source has it"
+	case "process is not defined", "Deno is not defined", "Bun is not defined", "window is not defined", "document is not defined",
+		"XMLHttpRequest is not defined", "WebSocket is not defined", "axios is not defined", "fs is not defined":
+		return ": scripts have no network, files or environment. Reach APIs through tools, which adds the credentials"
+	case "module is not defined", "exports is not defined":
+		return ": write the script as a function body that returns its result"
+	case "FormData is not defined":
+		return ": pass a plain object as body, with a File or Blob for each upload"
+	}
+	return ""
+}

@@ -1,0 +1,128 @@
+package worker
+
+import (
+	"container/heap"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/dotcall/dotcall/sandbox/internal/jsvalue"
+)
+
+type timer struct {
+	id     int64
+	due    time.Time
+	period time.Duration // zero unless it repeats
+	fire   func()
+	index  int // in the heap
+}
+
+// timers is a heap, soonest first and then oldest first.
+type timers struct {
+	heap   []*timer
+	byID   map[int64]*timer
+	lastID int64
+}
+
+func (t *timers) Len() int { return len(t.heap) }
+
+func (t *timers) Less(i, j int) bool {
+	a, b := t.heap[i], t.heap[j]
+	return a.due.Before(b.due) || a.due.Equal(b.due) && a.id < b.id
+}
+
+func (t *timers) Swap(i, j int) {
+	t.heap[i], t.heap[j] = t.heap[j], t.heap[i]
+	t.heap[i].index, t.heap[j].index = i, j
+}
+
+func (t *timers) Push(x any) {
+	added := x.(*timer)
+	added.index = len(t.heap)
+	t.heap = append(t.heap, added)
+	t.byID[added.id] = added
+}
+
+func (t *timers) Pop() any {
+	last := len(t.heap) - 1
+	removed := t.heap[last]
+	t.heap = slices.Delete(t.heap, last, last+1)
+	delete(t.byID, removed.id)
+	return removed
+}
+
+// next returns the time until the next timer, which is positive, or 0 for none.
+func (t *timers) next() time.Duration {
+	if len(t.heap) == 0 {
+		return 0
+	}
+	return max(1, time.Until(t.heap[0].due))
+}
+
+func (t *timers) shift(by time.Duration) {
+	for _, pending := range t.heap {
+		pending.due = pending.due.Add(by)
+	}
+}
+
+func (t *timers) hasTimeout() bool {
+	return slices.ContainsFunc(t.heap, func(p *timer) bool { return p.period == 0 })
+}
+
+func (t *timers) hasTimeoutBy(end time.Time) bool {
+	return slices.ContainsFunc(t.heap, func(p *timer) bool { return p.period == 0 && !p.due.After(end) })
+}
+
+func (r *run) installTimers() {
+	r.timers.byID = map[int64]*timer{}
+	global := r.VM.GlobalObject()
+	r.Method(global, "setTimeout", func(call goja.FunctionCall) goja.Value { return r.setTimer(call, false) })
+	r.Method(global, "setInterval", func(call goja.FunctionCall) goja.Value { return r.setTimer(call, true) })
+	r.Method(global, "clearTimeout", r.clearTimer)
+	r.Method(global, "clearInterval", r.clearTimer)
+}
+
+func (r *run) setTimer(call goja.FunctionCall, repeats bool) goja.Value {
+	callback := jsvalue.Func(call.Argument(0))
+	if callback == nil {
+		panic(r.VM.NewTypeError("a timer needs a function. To wait, write await new Promise(r => setTimeout(r, ms))"))
+	}
+	delay := time.Millisecond
+	if ms := call.Argument(1).ToFloat(); ms > 1 {
+		delay = time.Duration(min(ms, math.MaxInt32) * float64(time.Millisecond))
+	}
+	arguments := slices.Clone(call.Arguments[min(2, len(call.Arguments)):])
+	r.timers.lastID++
+	added := &timer{id: r.timers.lastID, due: time.Now().Add(delay), fire: func() { jsvalue.Call(callback, goja.Undefined(), arguments...) }}
+	if repeats {
+		added.period = delay
+	}
+	heap.Push(&r.timers, added)
+	return r.VM.ToValue(added.id)
+}
+
+func (r *run) clearTimer(call goja.FunctionCall) goja.Value {
+	if pending := r.timers.byID[call.Argument(0).ToInteger()]; pending != nil {
+		heap.Remove(&r.timers, pending.index)
+	}
+	return goja.Undefined()
+}
+
+// fireTimers runs the timers that are due now, each with its promise jobs.
+func (r *run) fireTimers() error {
+	for now := time.Now(); r.timers.Len() > 0 && !r.timers.heap[0].due.After(now); {
+		due := r.timers.heap[0]
+		if due.period > 0 {
+			due.due = now.Add(due.period)
+			heap.Fix(&r.timers, 0)
+		} else {
+			heap.Pop(&r.timers)
+		}
+		if err := r.turn(due.fire); err != nil {
+			return err
+		}
+	}
+	return nil
+}

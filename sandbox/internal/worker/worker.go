@@ -1,0 +1,116 @@
+// Package worker is the process that runs scripts.
+//
+// Three goroutines matter. The main one owns the runtime: it takes a frame, runs
+// the script until it has nothing left to do, and reports. A second one reads
+// frames, and ends the process when the parent's end of the pipe closes. The
+// watchdog ends it when a script passes the CPU or memory limit.
+package worker
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"sync"
+	"syscall"
+	"time"
+	_ "time/tzdata" // a confined process can't read the system's zones
+
+	"github.com/dotcall/dotcall/sandbox/internal/confine"
+	"github.com/dotcall/dotcall/sandbox/internal/wire"
+)
+
+const (
+	maxGoStack = 128 << 20
+	// restAfter is how long a worker is idle before it gives memory back.
+	restAfter = time.Second
+)
+
+// A parent is the worker's end of the pipes.
+type parent struct {
+	frames chan wire.Frame
+	keys   chan wire.Frame // answers to ListKeys, which can't wait their turn
+
+	mu     sync.Mutex // the watchdog writes too
+	writer *wire.Writer
+}
+
+// Main serves runs from standard input until it closes. It never returns.
+func Main() {
+	// A service manager signals every process at once. The parent decides when runs end.
+	signal.Ignore(os.Interrupt, syscall.SIGTERM)
+	runtime.GOMAXPROCS(2) // the script; the collector and the watchdog
+	debug.SetMaxStack(maxGoStack)
+	time.Local = time.UTC
+
+	reader := wire.NewReader(input(), math.MaxInt32)
+	var limits wire.Limits
+	if setup, err := reader.Read(); err != nil || setup.Kind != wire.Setup || json.Unmarshal(setup.Part(0), &limits) != nil {
+		fmt.Fprintln(os.Stderr, "a worker is started by the server, not by hand")
+		os.Exit(2)
+	}
+	p := &parent{frames: make(chan wire.Frame, min(limits.Calls, 1<<13)), keys: make(chan wire.Frame, 1), writer: wire.NewWriter(os.Stdout)}
+	watchdog := newWatchdog(limits, p)
+	layers := confine.Apply(limits.Memory)
+	go p.listen(reader)
+	p.send(wire.JSONFrame(wire.Ready, 0, layers))
+
+	rest := time.AfterFunc(restAfter, debug.FreeOSMemory)
+	for {
+		next := newRun(p, limits, watchdog) // made ahead, while nobody waits
+		start := <-p.frames
+		rest.Stop()
+		watchdog.beginRun()
+		last := next.execute(string(start.Part(0)), start.Part(1))
+		if heavy := watchdog.endRun(); heavy {
+			last.Number = wire.Retire
+		}
+		p.send(last)
+		rest.Reset(restAfter)
+	}
+}
+
+func (p *parent) listen(reader *wire.Reader) {
+	for {
+		f, err := reader.Read()
+		switch {
+		case err != nil:
+			syscall.Exit(0)
+		case f.Kind == wire.Keys:
+			p.keys <- f
+		default:
+			p.frames <- f
+		}
+	}
+}
+
+// buffer writes a frame that can wait for the next send.
+func (p *parent) buffer(f wire.Frame) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.writer.Buffer(f)
+}
+
+func (p *parent) send(f wire.Frame) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.writer.Send(f) != nil {
+		syscall.Exit(0)
+	}
+}
+
+// die fails the run and ends the process, whatever the script is doing.
+func (p *parent) die(failure *wire.Failure) {
+	p.mu.Lock()
+	_ = p.writer.Send(failure.Frame(wire.Fail, wire.Retire))
+	syscall.Exit(1)
+}
+
+func (p *parent) listKeys(prefix string) (keys []string) {
+	p.send(wire.Frame{Kind: wire.ListKeys, Parts: [][]byte{[]byte(prefix)}})
+	_ = json.Unmarshal((<-p.keys).Part(0), &keys) // the parent wrote it
+	return keys
+}

@@ -1,0 +1,10 @@
+//go:build unix
+
+package sandbox
+
+import "syscall"
+
+// ownProcessGroup keeps a Ctrl-C from reaching workers while the server drains.
+func ownProcessGroup() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true}
+}

@@ -1,0 +1,185 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dotcall/dotcall/sandbox/internal/wire"
+)
+
+// A run is the parent's side of one script.
+//
+// The goroutine in execute reads the worker's frames. Everything else that can
+// end a run (the clock, cancellation, a limit) calls stop, which kills the
+// worker and so unblocks every read and write.
+type run struct {
+	pool   *Pool
+	worker *process
+	host   Host
+	limits wire.Limits
+	tasks  sync.WaitGroup // goroutines that use the host
+
+	// Only the goroutine in execute uses these.
+	logs     wire.LogBudget
+	calls    int
+	hasTools bool
+
+	mu          sync.Mutex
+	ended       bool
+	stopped     *Error
+	inFlight    map[*Call]*callState
+	argBytes    int // of the calls in flight
+	cancelCalls context.CancelFunc
+	parking
+}
+
+func newRun(pool *Pool, worker *process, host Host) *run {
+	return &run{
+		pool: pool, worker: worker, host: host, limits: pool.limits,
+		logs:     wire.NewLogBudget(pool.limits.Logs),
+		inFlight: map[*Call]*callState{},
+	}
+}
+
+// execute runs the script and gives the worker back to the pool.
+func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
+	if s.Timeout > 0 {
+		r.limits.Time = min(r.limits.Time, s.Timeout)
+	}
+	r.hasTools = len(s.Spec) == 0
+	callCtx, cancelCalls := context.WithCancel(ctx)
+	defer context.AfterFunc(ctx, func() { r.stop(cancelled(ctx)) })()
+	r.mu.Lock()
+	r.cancelCalls = cancelCalls
+	r.startClock(r.limits.Time)
+	r.mu.Unlock()
+
+	r.worker.send(wire.Frame{Kind: wire.Run, Parts: [][]byte{[]byte(s.Code), s.Spec}})
+	last, err := r.serve(callCtx)
+	var value Value
+	var failure *Error
+	if err == nil {
+		value, failure, err = r.outcome(last)
+	}
+	if err != nil {
+		failure = r.broken(err)
+	}
+
+	stopped := r.end()
+	cancelCalls()
+	// A worker that hasn't read all that was sent to it might never do so.
+	r.pool.release(r.worker, err == nil && stopped == nil && last.Number == r.sent)
+	r.tasks.Wait()
+	if stopped != nil {
+		return Value{}, stopped
+	}
+	return value, failure
+}
+
+// serve answers the worker until it sends the run's last frame.
+func (r *run) serve(ctx context.Context) (wire.Frame, error) {
+	for {
+		f, err := r.worker.reader.Read()
+		if err != nil {
+			return f, err
+		}
+		switch {
+		case f.Kind == wire.Return, f.Kind == wire.Fail:
+			return f, nil
+		case f.Kind == wire.Log:
+			for _, line := range r.logs.Admit(text(f.Part(0))) {
+				r.host.Log(line)
+			}
+		case f.Kind == wire.Idle:
+			r.workerIdle(f.Number, f.Duration(0))
+		case f.Kind == wire.Call && r.hasTools:
+			err = r.startCall(ctx, f)
+		case f.Kind == wire.ListKeys && r.hasTools && len(f.Part(0)) <= wire.MaxID:
+			r.worker.send(wire.JSONFrame(wire.Keys, 0, r.host.Keys(ctx, text(f.Part(0)))))
+		default:
+			err = fmt.Errorf("unexpected frame of kind %d", f.Kind)
+		}
+		if err != nil {
+			return f, err
+		}
+	}
+}
+
+func text(b []byte) string { return strings.ToValidUTF8(string(b), "\uFFFD") }
+
+// outcome reads the run's last frame.
+func (r *run) outcome(f wire.Frame) (Value, *Error, error) {
+	if f.Kind == wire.Fail {
+		failure, err := f.Failure()
+		return Value{}, (*Error)(failure), err
+	}
+	if int64(f.Size()) > r.limits.Result {
+		return Value{}, (*Error)(r.limits.Exceeded(wire.LimitResult)), nil
+	}
+	value, err := f.CheckedValue(0)
+	return valueFromWire(value), nil, err
+}
+
+// broken explains a worker that died or broke the protocol.
+func (r *run) broken(err error) *Error {
+	if !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		r.pool.options.Logger.Error("a worker broke the protocol", "error", err)
+		return interrupted("the script's worker sent invalid data and was stopped: " + err.Error())
+	}
+	r.mu.Lock()
+	stopped := r.stopped
+	r.mu.Unlock()
+	if stopped != nil {
+		return stopped
+	}
+	r.worker.kill()
+	<-r.worker.exited
+	if r.pool.life.Err() != nil {
+		return cancelled(r.pool.life)
+	}
+	if limit, ok := r.worker.fatalLimit(); ok {
+		return (*Error)(r.limits.Exceeded(limit))
+	}
+	r.pool.options.Logger.Error("a worker died", "fate", r.worker.fate(), "stderr", r.worker.lastWords)
+	return interrupted("the script's worker died (" + r.worker.fate() + "); check what the run had done before you try again")
+}
+
+func (r *run) stop(why *Error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.stopLocked(why)
+}
+
+func (r *run) stopLocked(why *Error) {
+	if r.ended {
+		return
+	}
+	r.ended, r.stopped = true, why
+	r.worker.kill()
+	r.cancelCalls()
+}
+
+// end makes every later event a no-op. It returns why the run was stopped, if
+// it was.
+func (r *run) end() *Error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.ended = true
+	r.clock.Stop()
+	r.cancelWake()
+	if r.parked {
+		r.parked = false
+		r.pool.unpark()
+	}
+	return r.stopped
+}
+
+func (r *run) startClock(left time.Duration) {
+	r.deadline = time.Now().Add(left)
+	r.clock = time.AfterFunc(left, func() { r.stop((*Error)(r.limits.Exceeded(wire.LimitTime))) })
+}
