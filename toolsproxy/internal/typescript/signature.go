@@ -3,6 +3,7 @@ package typescript
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/dotcall/dotcall/sources"
 )
@@ -54,15 +55,42 @@ func Signature(id string, d *sources.Description, resolve Resolver) string {
 	for i := len(required) - 1; i >= 0 && s.length() > signatureLimit; i-- {
 		required[i].text = ""
 	}
-	length := len(line())
-	for i, arg := range choose(false, s.fields, s.params) {
+	optional, length := choose(false, s.fields, s.params), len(line())
+	if !s.fill(optional, length, false) {
+		// A name of one word, such as email, is more often wanted than one of three.
+		slices.SortStableFunc(optional, func(a, b *argument) int { return seams(a.name) - seams(b.name) })
+		s.fill(optional, length, true)
+	}
+	return line()
+}
+
+// fill shows optional arguments while there is room, and says whether all had it.
+// When terse, it leaves out the commonest type.
+func (s *signature) fill(optional []*argument, length int, terse bool) bool {
+	for _, arg := range optional {
+		arg.text = ""
+	}
+	for i, arg := range optional {
 		text := s.spell(arg)
+		if terse {
+			text = strings.TrimSuffix(text, ": string")
+		}
 		if length += len(text) + len(", "); length > signatureLimit || length > signatureAim && i >= leastOptional {
-			break
+			return false
 		}
 		arg.text = text
 	}
-	return line()
+	return true
+}
+
+// seams counts the places where a name's words meet.
+func seams(name string) (n int) {
+	for _, r := range name {
+		if !unicode.IsLower(r) {
+			n++
+		}
+	}
+	return n
 }
 
 // choose gives the required arguments, or the optional ones that are still in use.
