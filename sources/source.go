@@ -35,6 +35,11 @@ type Keeper interface {
 	Keep([]Config)
 }
 
+// A Described [Kind] is added from a document, which says where the API is. Other kinds are added by the API's own URL.
+type Described interface {
+	TakesDocument() bool
+}
+
 // A Source is one opened API. It is safe for concurrent use.
 type Source interface {
 	// Describe gives a tool's types. It is called for every call, so it caches.
