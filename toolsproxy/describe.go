@@ -1,0 +1,92 @@
+package toolsproxy
+
+import (
+	"context"
+	"io"
+	"strings"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/typescript"
+)
+
+const maxDescribed = 20
+
+func (t target) signature(d *sources.Description) string {
+	return typescript.Signature(t.id, d, t.source.Type)
+}
+
+// item returns a nil description for a tool whose types can't be read.
+func (t target) item() (Item, *sources.Description) {
+	item := Item{ID: t.id, Method: t.tool.Method, Path: t.tool.Path, Summary: t.tool.Summary}
+	d, err := t.source.Describe(t.tool)
+	if err != nil {
+		item.Signature = "// " + err.Error()
+		return item, nil
+	}
+	item.Signature = t.signature(d)
+	return item, d
+}
+
+// describe gives the types of tools, or of types that an earlier answer cut short.
+func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
+	if len(ids) > maxDescribed {
+		return nil, sources.Errorf(sources.ArgumentError, "ids has %d entries: ask for at most %d at a time", len(ids), maxDescribed)
+	}
+	found := &Found{Total: len(ids)}
+	for _, id := range ids {
+		item, err := v.describe(caller, strings.TrimPrefix(id, "tools."), min(p.opts.Shown/len(ids), p.opts.Shown/2))
+		if err != nil {
+			return nil, err
+		}
+		found.Items = append(found.Items, item)
+	}
+	return found, nil
+}
+
+func (v *view) describe(caller Caller, id string, budget int) (Item, error) {
+	namespace, name, _ := strings.Cut(id, ".")
+	opened, err := v.open(namespace)
+	if err != nil {
+		return Item{}, err
+	}
+	if opened == nil {
+		return Item{}, v.notFound(caller, id)
+	}
+	tool, isTool := opened.Tool(name)
+	if !isTool {
+		if tools, _ := v.shown(caller, namespace); len(tools) == 0 || opened.Type(name) == nil {
+			return Item{}, v.notFound(caller, id)
+		}
+		return Item{ID: id, Summary: "A type", Signature: "type " + name, Types: typescript.Type(namespace, name, opened.Type, budget)}, nil
+	}
+	verdict := v.judge(caller, id, tool.ReadOnly)
+	if verdict.Action == Deny {
+		return Item{}, v.notFound(caller, id)
+	}
+	item, d := target{id: id, namespace: namespace, tool: tool, source: opened.Source}.item()
+	if d == nil {
+		return Item{}, sources.Errorf(sources.SourceError, "%s can't be described: %s", id, strings.TrimPrefix(item.Signature, "// "))
+	}
+	item.Description, item.Types = d.Text, typescript.Tool(id, d, opened.Type, verdict.Action == Ask, budget)
+	return item, nil
+}
+
+// Declarations writes a .d.ts file for the tools of a source that the caller may call.
+func (p *Proxy) Declarations(ctx context.Context, w io.Writer, caller Caller, namespace string) error {
+	v, err := p.current(ctx)
+	if err != nil {
+		return err
+	}
+	opened, err := v.open(namespace)
+	if err != nil {
+		return err
+	}
+	if opened == nil {
+		return v.noSource(caller, namespace)
+	}
+	tools, err := v.shown(caller, namespace)
+	if err != nil {
+		return err
+	}
+	return typescript.Declarations(w, namespace, tools, opened.Source)
+}

@@ -1,0 +1,70 @@
+package toolsproxy
+
+import (
+	"strconv"
+
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+)
+
+// parseObject reads a call's arguments or options. Nothing at all is an empty object.
+func parseObject(value sandbox.Value, what string) (sources.Value, error) {
+	if len(value.JSON) == 0 || string(value.JSON) == "null" {
+		return sources.Value{Kind: sources.Object}, nil
+	}
+	blobs := make([]sources.Blob, len(value.Blobs))
+	for i, blob := range value.Blobs {
+		blobs[i] = sources.Blob(blob)
+	}
+	parsed, err := sources.ParseValue(value.JSON, blobs...)
+	if err != nil {
+		return parsed, sources.Errorf(sources.ArgumentError, "%s can't be read: %v", what, err)
+	}
+	if parsed.Kind != sources.Object {
+		return parsed, sources.Errorf(sources.ArgumentError, "%s must be one object with named fields, not a value of type %s", what, parsed.Kind)
+	}
+	return parsed, nil
+}
+
+func parseOptions(value sandbox.Value) (opts sources.Options, validate bool, err error) {
+	parsed, err := parseObject(value, "the options")
+	if err != nil {
+		return opts, false, err
+	}
+	validate = true
+	for _, option := range parsed.Members {
+		given, want := option.Value, sources.Bool
+		if given.Kind == sources.Null {
+			continue
+		}
+		switch option.Name {
+		case "response":
+			opts.Response = given.Text == "true"
+		case "all":
+			opts.All = given.Text == "true"
+		case "validate":
+			validate = given.Text == "true"
+		case "query":
+			opts.Query, want = given.Members, sources.Object
+		case "headers":
+			opts.Headers, want = given.Members, sources.Object
+		case "select":
+			opts.Select, want = given.Text, sources.String
+		case "maxItems":
+			want = sources.Number
+			if opts.MaxItems, err = strconv.Atoi(given.Text); err != nil || opts.MaxItems < 1 {
+				return opts, false, sources.Errorf(sources.ArgumentError, "the option maxItems must be a whole number from 1 up")
+			}
+		default:
+			return opts, false, sources.Errorf(sources.ArgumentError,
+				"%q is not an option. The second argument takes response, all, maxItems, query, headers, validate and select; parameters and body go in the first", option.Name)
+		}
+		if given.Kind != want {
+			return opts, false, sources.Errorf(sources.ArgumentError, "the option %s must be of type %s, not %s", option.Name, want, given.Kind)
+		}
+	}
+	if opts.MaxItems > 0 && !opts.All {
+		return opts, false, sources.Errorf(sources.ArgumentError, "the option maxItems bounds {all: true}: pass both")
+	}
+	return opts, validate, nil
+}

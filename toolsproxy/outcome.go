@@ -1,0 +1,92 @@
+package toolsproxy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+)
+
+// finish journals a call, and masks secrets in all that goes back to the script.
+func (c *call) finish(ctx context.Context, result *sources.Result, err error) (sandbox.Value, error) {
+	r, sent, p := &c.record, !c.sentAt.IsZero(), c.session.proxy
+	defer func() { c.session.Journal.Record(*r) }()
+	if r.Waited = time.Since(r.Started); sent {
+		r.Waited, r.Took = c.sentAt.Sub(r.Started), time.Since(c.sentAt)
+	}
+	if err != nil {
+		failure := Classify(err)
+		thrown := p.thrown(failure)
+		r.Status, r.Bytes, r.Error = failure.Status, len(failure.Body), thrown.Name+": "+thrown.Message
+		if sent {
+			r.Outcome = outcomeOf(failure, ctx.Err() != nil && c.plan == nil)
+		}
+		return sandbox.Value{}, thrown
+	}
+	if sent {
+		r.Outcome, r.Status = Done, result.Status
+	}
+	value := sandbox.Value{JSON: p.opts.Vault.MaskJSON(result.JSON)}
+	r.Bytes = len(result.JSON)
+	for _, blob := range result.Blobs {
+		r.Bytes += len(blob.Data)
+		value.Blobs = append(value.Blobs, sandbox.Blob{
+			Path: blob.Path, Type: p.maskText(blob.Type), Name: p.maskText(blob.Name), Data: p.opts.Vault.Mask(blob.Data),
+		})
+	}
+	return value, nil
+}
+
+func outcomeOf(failure *sources.Error, interrupted bool) Outcome {
+	switch {
+	case failure.MayHaveArrived, interrupted && failure.Name == sources.InterruptedError:
+		return Unknown
+	case failure.Status == http.StatusBadGateway, failure.Status == http.StatusGatewayTimeout:
+		return Unknown // a gateway lost sight of the request, which may still have been carried out
+	}
+	return Failed
+}
+
+// Classify gives any error of dotcall's the name and fields that a script sees.
+func Classify(err error) *sources.Error {
+	if failure, ok := errors.AsType[*sources.Error](err); ok {
+		return failure
+	}
+	failure := &sources.Error{Name: "Error", Message: err.Error()}
+	network, isNetwork := errors.AsType[*outbound.NetworkError](err)
+	if isNetwork {
+		failure.Name, failure.MayHaveArrived = sources.NetworkError, network.MayHaveArrived
+	}
+	if limit, ok := errors.AsType[*outbound.LimitError](err); ok {
+		failure.Name, failure.Limit, failure.MayHaveArrived = sources.LimitError, limit.Limit, limit.MayHaveArrived
+	} else if blocked, ok := errors.AsType[*outbound.BlockedError](err); ok {
+		failure.Name, failure.Message = sources.DeniedError, blocked.Error()
+		if failure.MayHaveArrived {
+			failure.Message = "a redirect was not followed: " + failure.Message
+		}
+	} else if auth, ok := errors.AsType[*credentials.Error](err); ok {
+		failure.Name, failure.Message = sources.AuthError, auth.Message
+	} else if thrown, ok := errors.AsType[*sandbox.Error](err); ok && !isNetwork {
+		failure.Name, failure.Message = sources.ErrorName(thrown.Name), thrown.Message
+		_ = json.Unmarshal(thrown.Fields, failure) // a script's own error may have any fields, or none
+	} else if errors.Is(err, context.Canceled) && !isNetwork {
+		failure.Name = sources.InterruptedError
+	}
+	return failure
+}
+
+func (p *Proxy) thrown(failure *sources.Error) *sandbox.Error {
+	thrown := &sandbox.Error{Name: string(failure.Name), Message: p.maskText(failure.Message)}
+	if fields, err := json.Marshal(failure); err == nil {
+		thrown.Fields = p.opts.Vault.MaskJSON(fields)
+	}
+	return thrown
+}
+
+func (p *Proxy) maskText(text string) string { return string(p.opts.Vault.Mask([]byte(text))) }

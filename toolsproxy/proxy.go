@@ -1,0 +1,94 @@
+// Package toolsproxy is the one road of a call. Whatever front a script came
+// through, each of its calls is resolved, checked, judged by policy, approved,
+// journalled and invoked here, in that order: see call.go.
+//
+// The package also answers searches, since what a caller may find is what it may call.
+package toolsproxy
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/search"
+)
+
+// RuleStore reads the policy.
+type RuleStore interface {
+	Rules(context.Context) ([]Rule, error)
+}
+
+// Options are the parts and limits of a [Proxy].
+type Options struct {
+	Catalog *sources.Catalog
+	Rules   RuleStore
+	Vault   *credentials.Vault
+	Pool    *sandbox.Pool
+
+	// ReadOnly denies every call that changes something, whatever the rules say.
+	ReadOnly bool
+	// Requests caps a run's upstream requests, pages included, and AtOnce those in flight.
+	Requests, AtOnce int
+	// Shown caps the characters of a value that is returned to a model.
+	Shown int
+}
+
+// A Proxy stands between scripts and sources. It is safe for concurrent use.
+type Proxy struct {
+	opts     Options
+	builtins builtins
+	latest   atomic.Pointer[view]
+
+	indexMu sync.Mutex
+	indexes map[*sources.Entry]*search.Index // the nil entry is the built-in tools
+}
+
+// New returns a Proxy with no built-in tools.
+func New(opts Options) *Proxy {
+	return &Proxy{opts: opts, indexes: map[*sources.Entry]*search.Index{}}
+}
+
+// A view is the sources and the policy at one revision.
+type view struct {
+	*sources.Snapshot
+	rules    []Rule
+	readOnly bool
+	builtins *builtins
+}
+
+// current returns the view as it is in the store now.
+func (p *Proxy) current(ctx context.Context) (*view, error) {
+	return p.viewOf(ctx, p.opts.Catalog.Current)
+}
+
+// recent returns a view that may be a moment old.
+func (p *Proxy) recent(ctx context.Context) (*view, error) {
+	return p.viewOf(ctx, p.opts.Catalog.Recent)
+}
+
+func (p *Proxy) viewOf(ctx context.Context, read func(context.Context) (*sources.Snapshot, error)) (*view, error) {
+	snapshot, err := read(ctx)
+	if err != nil {
+		return nil, storeDown(ctx, err)
+	}
+	if v := p.latest.Load(); v != nil && v.Snapshot == snapshot {
+		return v, nil
+	}
+	rules, err := p.opts.Rules.Rules(ctx)
+	if err != nil {
+		return nil, storeDown(ctx, err)
+	}
+	v := &view{Snapshot: snapshot, rules: rules, readOnly: p.opts.ReadOnly, builtins: &p.builtins}
+	p.latest.Store(v)
+	return v, nil
+}
+
+func storeDown(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return sources.Errorf(sources.DeniedError, "nothing was sent, because dotcall can't check its policy without its database: %v. Try again shortly", err)
+}

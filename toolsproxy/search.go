@@ -1,0 +1,217 @@
+package toolsproxy
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"strings"
+
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/search"
+	"github.com/dotcall/dotcall/toolsproxy/internal/shorten"
+)
+
+const (
+	defaultHits = 10
+	maxHits     = 50
+)
+
+// A Search is the input of the search tool.
+type Search struct {
+	Query  string   `json:"query"`
+	Source string   `json:"source"`
+	Method string   `json:"method"`
+	Limit  int      `json:"limit"`
+	Offset int      `json:"offset"`
+	IDs    []string `json:"ids"`
+	Code   string   `json:"code"`
+}
+
+// Found is the output of the search tool.
+type Found struct {
+	Items      []Item          `json:"items"`
+	Total      int             `json:"total"`
+	NextOffset int             `json:"nextOffset,omitempty"`
+	Sources    []SourceInfo    `json:"sources,omitzero"`
+	Result     json.RawMessage `json:"result,omitempty"`
+	Truncated  []Cut           `json:"truncated,omitempty"`
+	Hint       string          `json:"hint,omitempty"`
+}
+
+// A Cut says where a value was shortened, and by how many items or characters.
+type Cut = shorten.Cut
+
+// An Item is one tool that was found.
+type Item struct {
+	ID          string `json:"id"`
+	Method      string `json:"method,omitempty"`
+	Path        string `json:"path,omitempty"`
+	Summary     string `json:"summary"`
+	Signature   string `json:"signature"`
+	Description string `json:"description,omitempty"`
+	Types       string `json:"types,omitempty"`
+}
+
+// ParseSearch reads a search from JSON.
+func ParseSearch(input []byte) (Search, error) {
+	var s Search
+	if len(input) == 0 {
+		return s, nil
+	}
+	dec := json.NewDecoder(bytes.NewReader(input))
+	dec.DisallowUnknownFields()
+	if err := dec.Decode(&s); err != nil {
+		return s, sources.Errorf(sources.ArgumentError,
+			"search takes {query, source, method, limit, offset}, {ids: [...]} or {source, code}: %s", strings.TrimPrefix(err.Error(), "json: "))
+	}
+	return s, nil
+}
+
+// Search finds the tools that the caller may call.
+func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, error) {
+	v, err := p.current(ctx)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case s.Limit < 0 || s.Offset < 0:
+		return nil, sources.Errorf(sources.ArgumentError, "limit and offset can't be negative")
+	case len(s.IDs) > 0:
+		return p.describe(v, caller, s.IDs)
+	case s.Code != "":
+		return p.searchByCode(ctx, v, caller, s)
+	case s.Query == "" && s.Source == "" && s.Method == "":
+		return &Found{Items: []Item{}, Sources: v.sources(caller)}, nil
+	}
+	indexes, err := p.indexesFor(v, caller, s.Source)
+	if err != nil {
+		return nil, err
+	}
+	query := search.Query{Text: s.Query, Method: strings.ToUpper(s.Method), Offset: s.Offset, Limit: min(cmp.Or(s.Limit, defaultHits), maxHits)}
+	if !v.hidesNothing(caller) {
+		query.Keep = func(namespace string, tool *sources.Tool) bool { return v.shows(caller, namespace, tool) }
+	}
+	hits, total := search.Find(indexes, query)
+	found := &Found{Items: []Item{}, Total: total}
+	for _, hit := range hits {
+		t, err := v.resolve(caller, hit.Namespace+"."+hit.Tool.Name)
+		if err != nil {
+			return nil, err
+		}
+		item, _ := t.item()
+		found.Items = append(found.Items, item)
+	}
+	if next := s.Offset + len(hits); next < total {
+		found.NextOffset = next
+	}
+	return found, nil
+}
+
+func (v *view) noSource(caller Caller, namespace string) error {
+	return sources.Errorf(sources.ArgumentError, "there is no source %q. The sources are: %s", namespace, strings.Join(v.namespaces(caller), ", "))
+}
+
+// indexesFor builds each source's index on its first search.
+func (p *Proxy) indexesFor(v *view, caller Caller, namespace string) ([]*search.Index, error) {
+	p.indexMu.Lock()
+	defer p.indexMu.Unlock()
+	maps.DeleteFunc(p.indexes, func(e *sources.Entry, _ *search.Index) bool { return e != nil && v.Entry(e.Config.Namespace) != e })
+	if namespace == builtinNamespace {
+		if p.indexes[nil] == nil {
+			p.indexes[nil] = search.NewIndex(builtinNamespace, "", p.builtins.opened.Tools)
+		}
+		return []*search.Index{p.indexes[nil]}, nil
+	}
+	entries := v.Entries
+	if namespace != "" {
+		if entries = []*sources.Entry{v.Entry(namespace)}; entries[0] == nil {
+			return nil, v.noSource(caller, namespace)
+		}
+	}
+	var indexes []*search.Index
+	for _, entry := range entries {
+		if p.indexes[entry] == nil {
+			tools, err := entry.ToolsWithText()
+			if err != nil {
+				return nil, err
+			}
+			p.indexes[entry] = search.NewIndex(entry.Config.Namespace, entry.Title, tools)
+		}
+		indexes = append(indexes, p.indexes[entry])
+	}
+	return indexes, nil
+}
+
+// searchByCode runs a script over a source's document.
+func (p *Proxy) searchByCode(ctx context.Context, v *view, caller Caller, s Search) (*Found, error) {
+	if s.Source == "" {
+		return nil, sources.Errorf(sources.ArgumentError, "code runs over one source's document: pass source too")
+	}
+	tools, err := v.shown(caller, s.Source)
+	entry := v.Entry(s.Source)
+	switch {
+	case err != nil:
+		return nil, err
+	case entry == nil || len(tools) == 0:
+		return nil, v.noSource(caller, s.Source)
+	case len(caller.Patterns) > 0 && len(tools) < entry.Tools:
+		return nil, sources.Errorf(sources.DeniedError, "the document of %s holds operations outside the scope of the caller's token. Search by words instead", s.Source)
+	}
+	document, err := entry.Document()
+	if err != nil {
+		return nil, err
+	}
+	value, err := p.opts.Pool.Run(ctx, sandbox.Script{Code: s.Code, Spec: document}, noHost{})
+	if err != nil {
+		return nil, err
+	}
+	found := &Found{Items: []Item{}, Result: json.RawMessage("null")}
+	if value.JSON != nil {
+		found.Result, found.Truncated = shorten.JSON(value.JSON, p.opts.Shown)
+	}
+	return found, nil
+}
+
+// noHost serves a script that has no tools.
+type noHost struct{}
+
+func (noHost) Call(context.Context, *sandbox.Call) (sandbox.Value, error) {
+	return sandbox.Value{}, &sandbox.Error{Name: string(sources.DeniedError), Message: "a search can't call tools: use execute"}
+}
+func (noHost) Keys(context.Context, string) []string { return nil }
+func (noHost) Log(string)                            {}
+func (noHost) Parked()                               {}
+
+// lookUp serves tools.search and tools.describe.
+func (s *Session) lookUp(ctx context.Context, from *sandbox.Call) (*sources.Result, error) {
+	var input Search
+	var text string
+	var err error
+	isText := json.Unmarshal(from.Args.JSON, &text) == nil && text != ""
+	switch {
+	case from.ID == "describe" && isText:
+		input.IDs = []string{text}
+	case from.ID == "describe":
+		return nil, sources.Errorf(sources.ArgumentError, `tools.describe takes one id as a string, like tools.describe("shop.orders.list")`)
+	case isText:
+		input.Query = text
+	default:
+		if input, err = ParseSearch(from.Args.JSON); err != nil {
+			return nil, err
+		}
+	}
+	found, err := s.proxy.Search(ctx, s.Caller, input)
+	if err != nil {
+		return nil, err
+	}
+	result := &sources.Result{}
+	if from.ID == "describe" {
+		result.JSON, err = json.Marshal(found.Items[0])
+	} else {
+		result.JSON, err = json.Marshal(found)
+	}
+	return result, err
+}
