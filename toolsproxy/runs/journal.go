@@ -1,0 +1,188 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/internal/shorten"
+)
+
+const (
+	flushEvery = 25 * time.Millisecond
+	pruneEvery = 10 * time.Minute
+	// maxBacklog bounds the memory spent on reads while the store is down.
+	maxBacklog = 100_000
+)
+
+// A journal gathers runs and calls, and stores them together.
+type journal struct {
+	m    *Manager
+	wake chan struct{}
+
+	mu    sync.Mutex
+	runs  map[*live]bool
+	calls []RunCall
+
+	flushing   sync.Mutex // keeps batches in order, and guards what follows
+	unpruned   int64      // about how many bytes were stored since the last pruning
+	lastPruned time.Time
+}
+
+func newJournal(m *Manager) *journal {
+	return &journal{m: m, wake: make(chan struct{}, 1), runs: map[*live]bool{}, lastPruned: time.Now()}
+}
+
+func (j *journal) addRun(r *live) {
+	j.mu.Lock()
+	j.runs[r] = true
+	j.mu.Unlock()
+	poke(j.wake)
+}
+
+func (j *journal) addCall(call RunCall) {
+	j.mu.Lock()
+	if call.Write || len(j.calls) < maxBacklog {
+		j.calls = append(j.calls, call)
+	}
+	j.mu.Unlock()
+	poke(j.wake)
+}
+
+// fit masks a call's record and bounds its size. A write keeps more, since it is what an owner audits.
+func (j *journal) fit(call toolsproxy.CallRecord) toolsproxy.CallRecord {
+	vault, limit := j.m.opts.Vault, 4<<10
+	if call.Write {
+		limit = 256 << 10
+	}
+	call.Arguments, _ = shorten.JSON(vault.MaskJSON(call.Arguments), limit)
+	if len(call.Options) > 0 {
+		call.Options, _ = shorten.JSON(vault.MaskJSON(call.Options), limit)
+	}
+	call.Tool, call.URL, call.Error = cut(call.Tool, 500), cut(maskText(vault, call.URL), 4<<10), cut(call.Error, 1000)
+	return call
+}
+
+func (j *journal) flushLoop(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-j.wake:
+		}
+		if !sleep(ctx, flushEvery) {
+			return
+		}
+		if err := j.flush(ctx); err != nil {
+			j.m.opts.Logger.Warn("the journal couldn't be stored; trying again", "error", err)
+			sleep(ctx, time.Second)
+			poke(j.wake)
+		} else if j.pruneIsDue() {
+			j.prune(ctx)
+		}
+	}
+}
+
+// flushNow leaves a failure to flushLoop, which logs it and tries again.
+func (j *journal) flushNow(ctx context.Context) {
+	if j.flush(ctx) != nil {
+		poke(j.wake)
+	}
+}
+
+func (j *journal) flush(ctx context.Context) error {
+	j.flushing.Lock()
+	defer j.flushing.Unlock()
+	j.mu.Lock()
+	runs, calls := j.runs, j.calls
+	j.runs, j.calls = map[*live]bool{}, nil
+	j.mu.Unlock()
+	if len(runs) == 0 && len(calls) == 0 {
+		return nil
+	}
+	batch, owners := Batch{Calls: calls}, make([]*live, 0, len(runs))
+	for r := range runs {
+		batch.Runs, owners = append(batch.Runs, r.record()), append(owners, r)
+	}
+	ctx, cancel := detached(ctx)
+	defer cancel()
+	if err := j.m.opts.Store.Save(ctx, batch); err != nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		maps.Copy(j.runs, runs)
+		j.calls = append(calls, j.calls...)
+		return err
+	}
+	for i, record := range batch.Runs {
+		if record.Status.Finished() {
+			j.m.forget(record.ID)
+		} else {
+			owners[i].markSaved()
+		}
+	}
+	j.unpruned += batch.size()
+	return nil
+}
+
+func (b Batch) size() (bytes int64) {
+	const row = 400
+	for _, r := range b.Runs {
+		if bytes += row + int64(len(r.Code)) + r.Returned; r.Whole != nil {
+			bytes += int64(len(r.Whole.JSON))
+			for _, blob := range r.Whole.Blobs {
+				bytes += int64(len(blob.Data))
+			}
+		}
+	}
+	for _, call := range b.Calls {
+		bytes += row + int64(len(call.Arguments))
+	}
+	return bytes
+}
+
+func (j *journal) pruneIsDue() bool {
+	j.flushing.Lock()
+	defer j.flushing.Unlock()
+	return j.unpruned > j.m.opts.KeepBytes/20 || time.Since(j.lastPruned) > pruneEvery
+}
+
+func (j *journal) prune(ctx context.Context) {
+	j.flushing.Lock()
+	j.unpruned, j.lastPruned = 0, time.Now()
+	j.flushing.Unlock()
+	ctx, cancel := detached(ctx)
+	defer cancel()
+	err := j.m.closeOrphans(ctx) // or they would be kept for ever
+	if err == nil {
+		err = j.m.opts.Store.Prune(ctx, time.Now().Add(-j.m.opts.KeepFor), j.m.opts.KeepBytes)
+	}
+	if err != nil {
+		j.m.opts.Logger.Warn("old runs couldn't be dropped", "error", err)
+	}
+}
+
+// close also prunes, since a command that runs one script never lives long enough otherwise.
+func (j *journal) close() error {
+	if err := j.flush(context.Background()); err != nil {
+		return fmt.Errorf("storing the journal: %w", err)
+	}
+	j.flushing.Lock()
+	wrote := j.unpruned > 0
+	j.flushing.Unlock()
+	if wrote {
+		j.prune(context.Background())
+	}
+	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

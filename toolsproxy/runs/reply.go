@@ -1,0 +1,165 @@
+package runs
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	jsonv2 "github.com/go-json-experiment/json"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/internal/shorten"
+)
+
+// Characters that a reply spends on each of its parts, beside the result.
+const (
+	messageShown   = 4000
+	fieldsShown    = 6000
+	argumentsShown = 2000
+	listShown      = 30000 // all the writes, or all the approvals
+)
+
+// finish turns a script's end into the reply that every later resume repeats.
+func (r *Record) finish(opts Options, value sandbox.Value, err error, writes []toolsproxy.CallRecord) {
+	reply := r.Reply
+	r.Finished, r.Status, reply.Status = time.Now().UTC(), Completed, Completed
+	if err != nil {
+		reply.setError(err, opts.Vault)
+		if r.Status, r.Error = Failed, reply.Error.Name; r.Error == string(sources.InterruptedError) {
+			r.Status = Interrupted
+		}
+	} else if value.JSON != nil {
+		value.JSON = opts.Vault.MaskJSON(value.JSON)
+		reply.Result, reply.Truncated = shorten.JSON(value.JSON, opts.Shown)
+		if reply.Blobs = value.Blobs; len(reply.Truncated) > 0 || len(value.Blobs) > 0 {
+			r.Whole = &value
+		}
+		if len(reply.Truncated) > 0 {
+			reply.Next = fmt.Sprintf("The result was cut to fit. In another script, `await tools.executor.runs.result({runId: %q})` gives all of it: return only the part that you need.", r.ID)
+		}
+	}
+	if r.DryRun || err != nil && len(writes) > 0 {
+		reply.setWrites(writes)
+	}
+	r.Returned = int64(len(reply.Result))
+	for _, line := range reply.Logs {
+		r.Returned += int64(len(line))
+	}
+}
+
+// Refused returns the reply for a script that never ran.
+func Refused(err error) *Run {
+	reply := &Run{}
+	reply.setError(err, nil)
+	return reply
+}
+
+func (r *Run) setError(err error, vault *credentials.Vault) {
+	thrown, ok := errors.AsType[*sandbox.Error](err)
+	if !ok {
+		failure := toolsproxy.Classify(err)
+		thrown = &sandbox.Error{Name: string(failure.Name), Message: failure.Message}
+		thrown.Fields, _ = json.Marshal(failure) // without them, the name and message still stand
+	}
+	message, fields := thrown.Message, []byte(thrown.Fields)
+	if vault != nil {
+		message, fields = maskText(vault, message), vault.MaskJSON(fields)
+	}
+	r.Status, r.Error = Failed, &Failure{Name: cut(thrown.Name, 100), Message: cut(message, messageShown), Line: thrown.Line}
+	if len(fields) > 0 {
+		r.Error.setFields(r.shorten("error", fields, fieldsShown))
+	}
+}
+
+// shorten cuts a value that stands at a path in the reply, and notes the cuts.
+func (r *Run) shorten(path string, value []byte, limit int) json.RawMessage {
+	const maxNotes = 50
+	if len(value) == 0 {
+		return nil
+	}
+	short, cuts := shorten.JSON(value, limit)
+	for _, c := range cuts {
+		if c.Path = path + strings.TrimPrefix(c.Path, "$"); len(r.Truncated) < maxNotes {
+			r.Truncated = append(r.Truncated, c)
+		}
+	}
+	return short
+}
+
+// fitList shares listShown among n entries, and says how many of them can be shown.
+func (r *Run) fitList(path string, n int) (count, each int) {
+	const least, overhead = 80, 70
+	count = min(n, listShown/(least+overhead))
+	if count < n {
+		r.Truncated = append(r.Truncated, toolsproxy.Cut{Path: path, Omitted: n - count})
+	}
+	return count, min(argumentsShown, listShown/max(count, 1)-overhead)
+}
+
+// briefWrite keeps in memory only what a reply could show of a write.
+func briefWrite(call toolsproxy.CallRecord) toolsproxy.CallRecord {
+	arguments, _ := shorten.JSON(call.Arguments, 2*argumentsShown)
+	return toolsproxy.CallRecord{Seq: call.Seq, Tool: call.Tool, Arguments: arguments, Outcome: call.Outcome}
+}
+
+func (r *Run) setWrites(writes []toolsproxy.CallRecord) {
+	slices.SortFunc(writes, func(a, b toolsproxy.CallRecord) int { return cmp.Compare(a.Seq, b.Seq) })
+	count, each := r.fitList("writes", len(writes))
+	r.Writes = []Write{}
+	for i, call := range writes[:count] {
+		r.Writes = append(r.Writes, Write{call.Tool, r.shorten(fmt.Sprintf("writes[%d].arguments", i), call.Arguments, each), call.Outcome})
+	}
+	outcomes := map[toolsproxy.Outcome]int{}
+	for _, call := range writes {
+		outcomes[call.Outcome]++
+	}
+	if outcomes[toolsproxy.Done]+outcomes[toolsproxy.Unknown] > 0 {
+		r.Next = fmt.Sprintf("Before it failed, this run made %d writes that are done and %d whose outcome is unknown. Don't repeat the first, and check the second before you do.",
+			outcomes[toolsproxy.Done], outcomes[toolsproxy.Unknown])
+		if count < len(writes) {
+			r.Next += " `dotcall runs " + r.RunID + "` lists them all."
+		}
+	}
+}
+
+// unfinished returns the reply for a run that is still going.
+func unfinished(id string, logs []string, pending []Approval) *Run {
+	r := &Run{Status: Running, RunID: id, Logs: logs, Pending: pending}
+	if len(pending) == 0 {
+		return r
+	}
+	r.Status = Paused
+	count, each := r.fitList("approvals", len(pending))
+	for i, a := range pending[:count] {
+		path := fmt.Sprintf("approvals[%d].", i)
+		r.Approvals = append(r.Approvals, Waiting{
+			ID: a.ID, Tool: a.Tool, Method: a.Method, URL: cut(a.URL, max(each, 200)), Action: cut(a.Action, argumentsShown),
+			Arguments: r.shorten(path+"arguments", a.Arguments, each), Options: r.shorten(path+"options", a.Options, each),
+		})
+	}
+	return r
+}
+
+// cut shortens text to about limit bytes, and marks that it did.
+func cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
+func maskText(vault *credentials.Vault, text string) string { return string(vault.Mask([]byte(text))) }
+
+// decodeExact matches names by case, which encoding/json doesn't.
+func decodeExact(data []byte, into any) error { return jsonv2.Unmarshal(data, into) }

@@ -1,0 +1,148 @@
+package runs
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// A Status is where a run stands.
+type Status string
+
+// The statuses. A caller sees an Interrupted run as Failed, with an InterruptedError.
+const (
+	Running     Status = "running"
+	Paused      Status = "paused"
+	Completed   Status = "completed"
+	Failed      Status = "failed"
+	Interrupted Status = "interrupted"
+)
+
+// Finished reports whether the status is final.
+func (s Status) Finished() bool { return s != Running && s != Paused }
+
+// A Run is what its caller is told.
+type Run struct {
+	Status    Status           `json:"status"`
+	RunID     string           `json:"runId"`
+	Result    json.RawMessage  `json:"result,omitempty"`
+	Logs      []string         `json:"logs,omitempty"`
+	Error     *Failure         `json:"error,omitempty"`
+	Approvals []Waiting        `json:"approvals,omitempty"`
+	Truncated []toolsproxy.Cut `json:"truncated,omitempty"`
+	Writes    []Write          `json:"writes,omitzero"`
+	// Next says what to do now.
+	Next string `json:"next,omitempty"`
+
+	// Pending holds the whole of what Approvals shortens.
+	Pending []Approval `json:"-"`
+	// Blobs are the bytes in the result.
+	Blobs []sandbox.Blob `json:"-"`
+}
+
+// Waiting is an approval as the caller sees it.
+type Waiting struct {
+	ID        string          `json:"id"`
+	Tool      string          `json:"tool"`
+	Method    string          `json:"method,omitempty"`
+	URL       string          `json:"url,omitempty"`
+	Action    string          `json:"action,omitempty"`
+	Arguments json.RawMessage `json:"arguments"`
+	Options   json.RawMessage `json:"options,omitempty"`
+}
+
+// A Write is a call that changes something, and what became of it.
+type Write struct {
+	Tool      string             `json:"tool"`
+	Arguments json.RawMessage    `json:"arguments"`
+	Outcome   toolsproxy.Outcome `json:"outcome"`
+}
+
+// A Failure is the error that ended a run. In JSON, its Fields stand beside its name.
+type Failure struct {
+	Name    string                     `json:"name"`
+	Message string                     `json:"message"`
+	Line    int                        `json:"line,omitempty"`
+	Fields  map[string]json.RawMessage `json:"-"`
+}
+
+func (f *Failure) Error() string { return f.Name + ": " + f.Message }
+
+type plainFailure Failure
+
+// MarshalJSON implements [json.Marshaler].
+func (f *Failure) MarshalJSON() ([]byte, error) {
+	out, err := json.Marshal((*plainFailure)(f))
+	if err != nil {
+		return nil, err
+	}
+	out = out[:len(out)-1]
+	for _, name := range slices.Sorted(maps.Keys(f.Fields)) {
+		key, err := json.Marshal(name)
+		if err != nil {
+			return nil, err
+		}
+		out = slices.Concat(out, []byte{','}, key, []byte{':'}, f.Fields[name])
+	}
+	return append(out, '}'), nil
+}
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (f *Failure) UnmarshalJSON(data []byte) error {
+	f.setFields(data)
+	var own struct {
+		Name    string `json:"name"`
+		Message string `json:"message"`
+		Line    int    `json:"line"`
+	}
+	err := decodeExact(data, &own)
+	f.Name, f.Message, f.Line = own.Name, own.Message, own.Line
+	return err
+}
+
+// setFields keeps a script's own fields from standing in for ours.
+func (f *Failure) setFields(object []byte) {
+	if json.Unmarshal(object, &f.Fields) != nil {
+		f.Fields = nil
+	}
+	for _, ours := range []string{"name", "message", "line"} {
+		delete(f.Fields, ours)
+	}
+}
+
+// A Summary is a run's line in the journal.
+type Summary struct {
+	ID       string    `json:"id"`
+	Caller   string    `json:"caller"`
+	Status   Status    `json:"status"`
+	DryRun   bool      `json:"dryRun,omitempty"`
+	Started  time.Time `json:"started"`
+	Finished time.Time `json:"finished,omitzero"`
+	// Excerpt is the start of the code, on one line.
+	Excerpt string `json:"excerpt"`
+	Error   string `json:"error,omitempty"` // its name
+	Calls   int    `json:"callCount"`
+	// Fetched counts the bytes that calls gave the script, and Returned those it gave the model.
+	Fetched  int64 `json:"bytesFetched"`
+	Returned int64 `json:"bytesReturned"`
+}
+
+// A Record is a run in the journal.
+type Record struct {
+	Summary
+	Code  string `json:"code"`
+	Reply *Run   `json:"reply"`
+	// Whole is the result, when Reply doesn't hold all of it.
+	Whole *sandbox.Value `json:"-"`
+}
+
+// A Report is all that the journal knows of a run.
+type Report struct {
+	Record
+	Calls     []toolsproxy.CallRecord `json:"calls"`
+	Approvals []Approval              `json:"approvals"`
+}

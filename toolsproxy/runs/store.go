@@ -1,0 +1,76 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// ErrNotFound is a [Store]'s answer for an id that it doesn't have.
+var ErrNotFound = errors.New("not found")
+
+// A Store keeps runs where every process can see them.
+type Store interface {
+	// Save writes a batch in one step. A finished run is never changed again,
+	// and finishing one closes its pending approvals.
+	Save(context.Context, Batch) error
+	Run(ctx context.Context, id string) (Record, error)
+	Runs(context.Context, Filter) ([]Summary, error)
+	Calls(ctx context.Context, runID string) ([]toolsproxy.CallRecord, error)
+
+	Approval(ctx context.Context, id string) (Approval, error)
+	// Approvals lists a run's approvals, or for "" all that are pending, oldest first.
+	Approvals(ctx context.Context, runID string) ([]Approval, error)
+	// Decide settles those of the approvals that are still pending, and returns their ids.
+	Decide(ctx context.Context, ids []string, d Decision) ([]string, error)
+	MarkReported(ctx context.Context, ids []string) error
+	PutRule(context.Context, toolsproxy.Rule) error
+
+	// RequestCancel asks the process that has the run to stop it.
+	RequestCancel(ctx context.Context, runID string) error
+	// Signals gives the state of each unfinished run of this process.
+	Signals(context.Context) (map[string]Signal, error)
+	// Changed is closed when a run or an approval may have changed. It can miss a change, so poll too.
+	Changed() <-chan struct{}
+
+	// Orphans lists the unfinished runs whose process has died.
+	Orphans(context.Context) ([]string, error)
+	// Prune drops finished runs, oldest first, until none is older and all fit.
+	Prune(ctx context.Context, before time.Time, maxBytes int64) error
+}
+
+// A Batch is one write to the journal.
+type Batch struct {
+	Runs      []Record
+	Calls     []RunCall
+	Approvals []Approval
+	// Unfinished names a run that must not have finished. A process that was
+	// taken for dead is stopped by this from adding to a list that others have closed.
+	Unfinished string
+	// Durable waits for the disk.
+	Durable bool
+}
+
+// A RunCall is a call and its run.
+type RunCall struct {
+	RunID string
+	toolsproxy.CallRecord
+}
+
+// A Signal is what other processes have to say to a run.
+type Signal struct {
+	Decisions int // how often its approvals were decided
+	Cancel    bool
+}
+
+// A Filter picks runs, newest first. Its zero fields pick all.
+type Filter struct {
+	Caller string
+	Status Status
+	Source string // runs that called it
+	// Before bounds the start, for paging. FinishedAfter is for following.
+	Before, FinishedAfter time.Time
+	Limit                 int
+}

@@ -1,0 +1,92 @@
+package runs
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// pollEvery is the net under [Store.Changed].
+const pollEvery = 100 * time.Millisecond
+
+var errTakenForDead = errors.New("the run was closed by another process, which had lost sight of this one")
+
+// watch brings other processes' decisions to the runs in this one. It rests while there are none.
+func (m *Manager) watch(ctx context.Context) {
+	for {
+		changed := m.opts.Store.Changed()
+		var poll <-chan time.Time
+		wake := m.watchNow
+		if watched := m.watched(); len(watched) > 0 {
+			m.deliver(ctx, watched)
+			poll, wake = time.After(pollEvery), nil
+		} else {
+			changed = nil
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-wake:
+		case <-changed:
+		case <-poll:
+		}
+	}
+}
+
+func (m *Manager) watched() []*live {
+	return slices.DeleteFunc(m.locals(), func(r *live) bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		return !r.saved || r.final != nil
+	})
+}
+
+func (m *Manager) deliver(ctx context.Context, watched []*live) {
+	ctx, cancel := context.WithTimeout(ctx, storeTime)
+	defer cancel()
+	signals, err := m.opts.Store.Signals(ctx)
+	if err != nil {
+		return // the next poll tries again
+	}
+	for _, r := range watched {
+		signal, unfinished := signals[r.id]
+		switch {
+		case !unfinished:
+			r.cancel(errTakenForDead) // or it has just ended, and this does nothing
+		case signal.Cancel:
+			r.cancel(errCancelled)
+		case signal.Decisions != r.decisions && r.collect(ctx):
+			r.decisions = signal.Decisions
+		}
+	}
+}
+
+// closeOrphans ends the runs whose process died, with the writes that they had made.
+func (m *Manager) closeOrphans(ctx context.Context) error {
+	ids, err := m.opts.Store.Orphans(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		record, err := m.opts.Store.Run(ctx, id)
+		if err != nil {
+			return err
+		}
+		calls, err := m.opts.Store.Calls(ctx, id)
+		if err != nil {
+			return err
+		}
+		record.Calls = len(calls)
+		died := sources.Errorf(sources.InterruptedError, "the dotcall process that ran this script stopped before it finished")
+		record.finish(m.opts, sandbox.Value{}, died, slices.DeleteFunc(calls, func(c toolsproxy.CallRecord) bool { return !c.Write }))
+		if err := m.opts.Store.Save(ctx, Batch{Runs: []Record{record}}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
