@@ -1,0 +1,83 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// StartLogin begins an OAuth login for a source. The person's browser comes
+// back to redirectURL, and its query goes to [Admin.FinishLogin].
+func (a *Admin) StartLogin(ctx context.Context, namespace, redirectURL string) (*credentials.Login, error) {
+	entry, err := a.Source(ctx, namespace)
+	if err != nil {
+		return nil, err
+	}
+	access := credentials.Access{Source: namespace, Profile: entry.Config.Credentials, Origins: entry.Origins}
+	if !slices.ContainsFunc(access.Profile.Auth, isOAuth) && slices.ContainsFunc(entry.Schemes, isOAuth) {
+		return nil, sources.Errorf(sources.AuthError, "%s has no OAuth client. Register one with its provider, then add the source again with --oauth-client-id", namespace)
+	}
+	return a.opts.Vault.StartLogin(ctx, access, cmp.Or(entry.Config.BaseURL, entry.Config.Location), redirectURL)
+}
+
+// FinishLogin saves the grant, and loads the tools of a source that was waiting for it.
+func (a *Admin) FinishLogin(ctx context.Context, namespace string, login *credentials.Login, query url.Values) error {
+	if err := login.Finish(ctx, query); err != nil {
+		return err
+	}
+	entry, err := a.Source(ctx, namespace)
+	if err == nil && entry.Tools == 0 {
+		_, err = a.RefreshSource(ctx, namespace)
+	}
+	return err
+}
+
+func isOAuth(auth credentials.Auth) bool { return auth.Type == "oauth2" }
+
+// awaitsLogin reports whether a new source is one that shows its tools only
+// after `dotcall login`. It has to be stored first, or there is nothing to log in to.
+func (c *change) awaitsLogin(ctx context.Context, in sources.LoadInput, err error) bool {
+	profile := c.config.Credentials
+	if toolsproxy.Classify(err).Name != sources.AuthError || !isURL(c.config.Location) || c.old != nil && c.old.Tools > 0 {
+		return false
+	}
+	if len(profile.Auth) > 0 {
+		return slices.ContainsFunc(profile.Auth, func(a credentials.Auth) bool { return isOAuth(a) && a.Flow != "clientCredentials" })
+	}
+	return offersOAuth(ctx, in.Client, c.config.Location)
+}
+
+// offersOAuth looks for the signs of RFC 9728 and RFC 8414.
+func offersOAuth(ctx context.Context, client *outbound.Client, location string) bool {
+	u, err := url.Parse(location)
+	if err != nil {
+		return false
+	}
+	const resource = "/.well-known/oauth-protected-resource"
+	for _, path := range []string{u.Path, resource + strings.TrimSuffix(u.Path, "/"), resource, "/.well-known/oauth-authorization-server"} {
+		resp, err := client.Do(ctx, outbound.Request{Method: http.MethodGet, URL: u.ResolveReference(&url.URL{Path: path})})
+		if err != nil {
+			return false
+		}
+		if strings.Contains(resp.Header.Get("WWW-Authenticate"), "resource_metadata") ||
+			resp.Status == http.StatusOK && strings.Contains(string(resp.Body), `"authorization_`) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *change) beforeLogin() *sources.Content {
+	return &sources.Content{
+		Origins:  originsOf(cmp.Or(c.config.BaseURL, c.config.Location)),
+		Warnings: []string{"it shows its tools only after a login: a person must run `dotcall login " + c.config.Namespace + "`"},
+	}
+}

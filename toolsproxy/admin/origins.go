@@ -1,0 +1,60 @@
+package admin
+
+import (
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/credentials"
+)
+
+// originsOf returns the origins of those arguments that are URLs.
+func originsOf(urls ...string) (origins []string) {
+	for _, text := range urls {
+		if origin, err := outbound.ParseOrigin(text); err == nil {
+			origins = union(origins, []string{origin})
+		}
+	}
+	return origins
+}
+
+func authOrigins(auths []credentials.Auth) (origins []string) {
+	for _, auth := range auths {
+		origins = union(origins, originsOf(auth.TokenURL))
+	}
+	return origins
+}
+
+// union keeps the order in which origins first appear.
+func union(lists ...[]string) (all []string) {
+	for _, origin := range slices.Concat(lists...) {
+		if !slices.Contains(all, origin) {
+			all = append(all, origin)
+		}
+	}
+	return all
+}
+
+func without(origins, these []string) []string {
+	return slices.DeleteFunc(slices.Clone(origins), func(origin string) bool { return slices.Contains(these, origin) })
+}
+
+// sameService reports whether two origins plainly lead to one place: they
+// differ at most in http against https, or in how they spell loopback.
+func sameService(a, b string) bool {
+	service := func(origin string) string {
+		u, err := url.Parse(origin)
+		if err != nil {
+			return origin
+		}
+		host := u.Hostname()
+		addr, _ := netip.ParseAddr(host) // a name gives the zero address, which is neither
+		if addr = addr.Unmap(); addr.IsLoopback() || addr.IsUnspecified() || strings.HasSuffix("."+host, ".localhost") {
+			host = "localhost"
+		}
+		return host + " " + u.Port()
+	}
+	return service(a) == service(b)
+}

@@ -1,0 +1,81 @@
+package admin
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
+)
+
+// A Token lets an agent use the HTTP server. Only its hash is stored.
+type Token struct {
+	Name string `json:"name"`
+	toolsproxy.Scope
+	Created time.Time `json:"created"`
+	Expires time.Time `json:"expires,omitzero"`
+}
+
+func tokenCaller(name string) string { return "token:" + name }
+
+// ErrBadToken is the error for a token that is unknown, revoked or expired.
+var ErrBadToken = errors.New("the token is unknown, revoked or expired")
+
+// A token has 260 random bits, so a fast hash is enough.
+func hashToken(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:])
+}
+
+// CreateToken stores a token and returns its value, which can't be had again.
+func (a *Admin) CreateToken(ctx context.Context, token Token) (string, error) {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-@"
+	if token.Name == "" || len(token.Name) > 64 || strings.Trim(token.Name, allowed) != "" {
+		return "", fmt.Errorf("%q can't name a token: use up to 64 letters, digits and . _ - @", token.Name)
+	}
+	for _, pattern := range token.Patterns {
+		if err := policy.CheckPattern(pattern); err != nil {
+			return "", err
+		}
+	}
+	secret := "dc_" + strings.ToLower(rand.Text()+rand.Text())
+	token.Created = time.Now().UTC()
+	added, err := a.opts.Store.AddToken(ctx, token, hashToken(secret))
+	if err != nil {
+		return "", err
+	}
+	if !added {
+		return "", fmt.Errorf("there is already a token named %s. Pick another name, or first run `dotcall token revoke %[1]s`", token.Name)
+	}
+	return secret, nil
+}
+
+// Tokens lists the tokens by name.
+func (a *Admin) Tokens(ctx context.Context) ([]Token, error) { return a.opts.Store.Tokens(ctx) }
+
+// RevokeToken ends a token, and stops the runs that it started.
+func (a *Admin) RevokeToken(ctx context.Context, name string) error {
+	found, err := a.opts.Store.DeleteToken(ctx, name, tokenCaller(name))
+	if err == nil && !found {
+		return fmt.Errorf("token %q: %w. `dotcall token list` shows the tokens", name, ErrNotFound)
+	}
+	return err
+}
+
+// Authenticate returns the caller that a token stands for.
+func (a *Admin) Authenticate(ctx context.Context, secret string) (toolsproxy.Caller, error) {
+	token, found, err := a.opts.Store.TokenByHash(ctx, hashToken(secret))
+	if err != nil {
+		return toolsproxy.Caller{}, err
+	}
+	if !found || !token.Expires.IsZero() && time.Now().After(token.Expires) {
+		return toolsproxy.Caller{}, ErrBadToken
+	}
+	return toolsproxy.Caller{Name: tokenCaller(token.Name), Scope: token.Scope}, nil
+}
