@@ -1,0 +1,104 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"time"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+)
+
+// Rules lists the policy by pattern.
+func (s *Store) Rules(ctx context.Context) ([]toolsproxy.Rule, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, r *toolsproxy.Rule) error { return rows.Scan(&r.Pattern, &r.Action) },
+		`SELECT pattern, action FROM rules ORDER BY pattern`)
+}
+
+// PutRule adds a rule, or replaces the one with its pattern.
+func (s *Store) PutRule(ctx context.Context, rule toolsproxy.Rule) error {
+	_, err := s.exec(ctx, configuration, `INSERT INTO rules (pattern, action) VALUES ($1, $2)
+		ON CONFLICT (pattern) DO UPDATE SET action = excluded.action`, rule.Pattern, string(rule.Action))
+	return err
+}
+
+// DeleteRule implements [admin.Store].
+func (s *Store) DeleteRule(ctx context.Context, pattern string) (bool, error) {
+	return s.exec(ctx, configuration, `DELETE FROM rules WHERE pattern = $1`, key(pattern))
+}
+
+func (s *Store) secrets(ctx context.Context, clause string, args ...any) ([]credentials.Record, error) {
+	return collect(ctx, s.db, func(rows *sql.Rows, r *credentials.Record) error {
+		var updated int64
+		err := rows.Scan(&r.Name, &r.Sealed, fromJSON{&r.Origins}, &updated)
+		r.Updated = time.UnixMicro(updated).UTC()
+		return err
+	}, `SELECT name, sealed, origins, updated FROM secrets `+clause, args...)
+}
+
+// Secrets implements [credentials.Store].
+func (s *Store) Secrets(ctx context.Context) ([]credentials.Record, error) {
+	return s.secrets(ctx, `ORDER BY name`)
+}
+
+// Secret implements [credentials.Store].
+func (s *Store) Secret(ctx context.Context, name string) (credentials.Record, bool, error) {
+	return first(s.secrets(ctx, `WHERE name = $1`, key(name)))
+}
+
+// PutSecret implements [credentials.Store].
+func (s *Store) PutSecret(ctx context.Context, r credentials.Record) error {
+	origins, err := toJSON(r.Origins)
+	if err != nil {
+		return err
+	}
+	_, err = s.exec(ctx, configuration, `INSERT INTO secrets (name, sealed, origins, updated) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed, origins = excluded.origins, updated = excluded.updated`,
+		r.Name, r.Sealed, origins, micros(r.Updated))
+	return err
+}
+
+// DeleteSecret implements [credentials.Store].
+func (s *Store) DeleteSecret(ctx context.Context, name string) error {
+	_, err := s.exec(ctx, configuration, `DELETE FROM secrets WHERE name = $1`, key(name))
+	return err
+}
+
+// Tokens implements [admin.Store].
+func (s *Store) Tokens(ctx context.Context) ([]admin.Token, error) {
+	return collect(ctx, s.db, scanJSON[admin.Token], `SELECT record FROM tokens ORDER BY name`)
+}
+
+// TokenByHash implements [admin.Store].
+func (s *Store) TokenByHash(ctx context.Context, hash string) (admin.Token, bool, error) {
+	return first(collect(ctx, s.db, scanJSON[admin.Token], `SELECT record FROM tokens WHERE hash = $1`, hash))
+}
+
+// AddToken implements [admin.Store].
+func (s *Store) AddToken(ctx context.Context, token admin.Token, hash string) (bool, error) {
+	record, err := toJSON(token)
+	if err != nil {
+		return false, err
+	}
+	return s.exec(ctx, durable, `INSERT INTO tokens (name, hash, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING`, token.Name, hash, record)
+}
+
+// DeleteToken implements [admin.Store].
+func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found bool, err error) {
+	err = s.write(ctx, durable|announced, func(tx *sql.Tx) error {
+		if found, err = execIn(ctx, tx, `DELETE FROM tokens WHERE name = $1`, key(name)); err != nil || !found {
+			return err
+		}
+		_, err = tx.ExecContext(ctx, `UPDATE runs SET cancel = 1 WHERE status = 'running' AND caller = $1`, caller)
+		return err
+	})
+	return found, err
+}
+
+func first[T any](list []T, err error) (item T, found bool, _ error) {
+	if err != nil || len(list) == 0 {
+		return item, false, err
+	}
+	return list[0], true, nil
+}

@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+var errFinished = errors.New("the run has already been closed")
+
+// runRecord is the part of a run that lists don't need.
+type runRecord struct {
+	Code  string    `json:"code"`
+	Reply *runs.Run `json:"reply"`
+}
+
+// Save implements [runs.Store].
+func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
+	if err := s.join(ctx); err != nil {
+		return err
+	}
+	var mode writeMode
+	if batch.Durable {
+		mode |= durable
+	}
+	if len(batch.Approvals) > 0 {
+		mode |= announced
+	}
+	return s.write(ctx, mode, func(tx *sql.Tx) error {
+		// Calls go first, since a finished run adds up their size.
+		if err := saveCalls(ctx, tx, batch.Calls); err != nil {
+			return err
+		}
+		if err := s.saveRuns(ctx, tx, batch.Runs); err != nil {
+			return err
+		}
+		if batch.Unfinished != "" {
+			// An update, so that on PostgreSQL it waits for whoever is closing the run.
+			open, err := execIn(ctx, tx, `UPDATE runs SET cancel = cancel WHERE id = $1 AND status = 'running'`, batch.Unfinished)
+			if err != nil {
+				return err
+			}
+			if !open {
+				return errFinished
+			}
+		}
+		return saveApprovals(ctx, tx, batch.Approvals)
+	})
+}
+
+// insertAll runs one statement for each item.
+func insertAll[T any](ctx context.Context, tx *sql.Tx, items []T, query string, args func(T) ([]any, error)) error {
+	if len(items) == 0 {
+		return nil
+	}
+	insert, err := tx.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer insert.Close()
+	for _, item := range items {
+		values, err := args(item)
+		if err != nil {
+			return err
+		}
+		if _, err := insert.ExecContext(ctx, values...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func saveCalls(ctx context.Context, tx *sql.Tx, calls []runs.RunCall) error {
+	return insertAll(ctx, tx, calls, `INSERT INTO calls (run, seq, source, outcome, started, took, bytes, record) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+		ON CONFLICT (run, seq) DO UPDATE SET outcome = excluded.outcome, took = excluded.took, bytes = excluded.bytes, record = excluded.record`,
+		func(c runs.RunCall) ([]any, error) {
+			record, err := toJSON(c.CallRecord)
+			return []any{c.RunID, c.Seq, c.Source, string(c.Outcome), micros(c.Started), c.Took.Microseconds(), c.Bytes, record}, err
+		})
+}
+
+func (s *Store) saveRuns(ctx context.Context, tx *sql.Tx, records []runs.Record) error {
+	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
+		ON CONFLICT (id) DO UPDATE SET status = excluded.status, finished = excluded.finished, size = excluded.size, fetched = excluded.fetched,
+			returned = excluded.returned, summary = excluded.summary, record = excluded.record, whole = excluded.whole
+		WHERE runs.status = 'running'`, s.runColumns)
+	if err != nil {
+		return err
+	}
+	closed, err := toJSON(runs.Decision{Ruling: runs.Closed, At: time.Now().UTC()})
+	if err != nil {
+		return err
+	}
+	// A run that ended in order has a call for each approval. One that was interrupted may not.
+	ended := slices.DeleteFunc(slices.Clone(records), func(r runs.Record) bool {
+		return !r.Status.Finished() || r.Calls == 0 && r.Status == runs.Completed
+	})
+	err = insertAll(ctx, tx, ended, `UPDATE runs SET size = size + (SELECT COALESCE(SUM(LENGTH(record) + 150), 0) FROM calls WHERE run = $1)
+		+ (SELECT COALESCE(SUM(LENGTH(record) + 250), 0) FROM approvals WHERE run = $1) WHERE id = $1`,
+		func(r runs.Record) ([]any, error) { return []any{r.ID}, nil })
+	if err != nil {
+		return err
+	}
+	return insertAll(ctx, tx, ended, `UPDATE approvals SET decision = $1 WHERE run = $2 AND decision IS NULL`,
+		func(r runs.Record) ([]any, error) { return []any{closed, r.ID}, nil })
+}
+
+func (s *Store) runColumns(r runs.Record) ([]any, error) {
+	const rowOverhead = 250
+	summary, err := toJSON(r.Summary)
+	if err != nil {
+		return nil, err
+	}
+	record, err := toJSON(runRecord{r.Code, r.Reply})
+	if err != nil {
+		return nil, err
+	}
+	whole, err := packValue(r.Whole)
+	size := rowOverhead + len(summary) + len(record) + len(whole)
+	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole}, err
+}
+
+// Prune implements [runs.Store]. It also drops what else has had its time.
+func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) error {
+	cutoff := micros(before)
+	var total int64
+	if err := s.db.QueryRowContext(ctx, `SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM runs`).Scan(&total); err != nil {
+		return err
+	}
+	if total > maxBytes {
+		var newestOver int64
+		if err := s.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(started), 0) FROM
+			(SELECT started, SUM(size) OVER (ORDER BY started DESC) AS total FROM runs) AS sums WHERE total > $1`, maxBytes).Scan(&newestOver); err != nil {
+			return err
+		}
+		cutoff = max(cutoff, newestOver+1)
+	}
+	for more := true; more; { // in small steps, so that writes get their turn
+		err := s.write(ctx, 0, func(tx *sql.Tx) (err error) {
+			const old = `(SELECT id FROM runs WHERE started < $1 AND status <> 'running' ORDER BY started, id LIMIT 500)`
+			for _, from := range []string{`calls WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
+				if more, err = execIn(ctx, tx, `DELETE FROM `+from+` IN `+old, cutoff); err != nil {
+					return err
+				}
+			}
+			if more {
+				return nil
+			}
+			if _, err := tx.ExecContext(ctx, `DELETE FROM tickets WHERE expires < $1`, micros(time.Now())); err != nil {
+				return err
+			}
+			return dropRetired(ctx, tx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return s.pruneProcesses(ctx)
+}

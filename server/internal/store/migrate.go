@@ -1,0 +1,60 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+// schemaVersion is the number of the last migration.
+const schemaVersion = 1
+
+// isCurrent refuses a database that a newer dotcall has migrated. One query on
+// the usual start saves loading goose and taking a lock.
+func isCurrent(ctx context.Context, db *sql.DB) (bool, error) {
+	var version int64
+	if db.QueryRowContext(ctx, `SELECT MAX(version_id) FROM goose_db_version`).Scan(&version) != nil {
+		return false, nil // a new database; goose reports any other trouble
+	}
+	if version > schemaVersion {
+		return false, fmt.Errorf("the database has format version %d, and this dotcall knows only up to %d, so it was left untouched. Upgrade dotcall", version, schemaVersion)
+	}
+	return version == schemaVersion, nil
+}
+
+// migrate brings the tables up to date. Processes that start together take turns.
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, prepare func() error) error {
+	if current, err := isCurrent(ctx, s.db); current || err != nil {
+		return err
+	}
+	unlock, err := s.Lock(ctx, "migrations")
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	if current, err := isCurrent(ctx, s.db); current || err != nil {
+		return err
+	}
+	if err := prepare(); err != nil {
+		return err
+	}
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return fmt.Errorf("making the tables: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,123 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/klauspost/compress/s2"
+
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// A run is stored as running. It is paused while it has a pending approval.
+const liveStatus = `CASE WHEN status = 'running' AND EXISTS (SELECT 1 FROM approvals WHERE run = runs.id AND decision IS NULL) THEN 'paused' ELSE status END`
+
+// Run implements [runs.Store].
+func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
+	var r runs.Record
+	var record runRecord
+	var whole []byte
+	err := s.db.QueryRowContext(ctx, `SELECT summary, `+liveStatus+`, record, whole FROM runs WHERE id = $1`, key(id)).
+		Scan(fromJSON{&r.Summary}, &r.Status, fromJSON{&record}, &whole)
+	if errors.Is(err, sql.ErrNoRows) {
+		return r, runs.ErrNotFound
+	}
+	if err != nil {
+		return r, err
+	}
+	r.Code, r.Reply = record.Code, record.Reply
+	r.Whole, err = unpackValue(whole)
+	return r, err
+}
+
+// Runs implements [runs.Store].
+func (s *Store) Runs(ctx context.Context, f runs.Filter) ([]runs.Summary, error) {
+	conditions, args := []string{"1 = 1"}, []any{}
+	where := func(wanted bool, condition string, arg any) {
+		if wanted {
+			args = append(args, arg)
+			conditions = append(conditions, strings.ReplaceAll(condition, "?", fmt.Sprint("$", len(args))))
+		}
+	}
+	where(f.Caller != "", `caller = ?`, key(f.Caller))
+	where(f.Status != "", liveStatus+` = ?`, key(string(f.Status)))
+	where(f.Source != "", `EXISTS (SELECT 1 FROM calls WHERE run = runs.id AND source = ?)`, key(f.Source))
+	where(!f.Before.IsZero(), `started < ?`, micros(f.Before))
+	where(!f.FinishedAfter.IsZero(), `finished > ?`, micros(f.FinishedAfter))
+	return collect(ctx, s.db, func(rows *sql.Rows, r *runs.Summary) error { return rows.Scan(fromJSON{r}, &r.Status) },
+		fmt.Sprintf(`SELECT summary, %s FROM runs WHERE %s ORDER BY started DESC LIMIT %d`, liveStatus, strings.Join(conditions, " AND "), cmp.Or(max(f.Limit, 0), 50)), args...)
+}
+
+// Calls implements [runs.Store].
+func (s *Store) Calls(ctx context.Context, runID string) ([]toolsproxy.CallRecord, error) {
+	return collect(ctx, s.db, scanJSON[toolsproxy.CallRecord], `SELECT record FROM calls WHERE run = $1 ORDER BY seq`, key(runID))
+}
+
+// RequestCancel implements [runs.Store].
+func (s *Store) RequestCancel(ctx context.Context, runID string) error {
+	_, err := s.exec(ctx, announced, `UPDATE runs SET cancel = 1 WHERE id = $1 AND status = 'running'`, key(runID))
+	return err
+}
+
+// Signals implements [runs.Store].
+func (s *Store) Signals(ctx context.Context) (map[string]runs.Signal, error) {
+	signals := map[string]runs.Signal{}
+	_, err := collect(ctx, s.db, func(rows *sql.Rows, id *string) error {
+		var signal runs.Signal
+		err := rows.Scan(id, &signal.Decisions, &signal.Cancel)
+		signals[*id] = signal
+		return err
+	}, `SELECT id, decisions, cancel FROM runs WHERE status = 'running' AND process = $1`, s.process)
+	return signals, err
+}
+
+// storedValue is a whole result. It is stored as JSON, compressed with S2.
+type storedValue struct {
+	JSON  json.RawMessage `json:"json"`
+	Blobs []storedBlob    `json:"blobs,omitempty"`
+}
+
+type storedBlob struct {
+	Path []string `json:"path"`
+	Type string   `json:"type"`
+	Name string   `json:"name"`
+	Data []byte   `json:"data"`
+}
+
+func packValue(value *sandbox.Value) ([]byte, error) {
+	if value == nil {
+		return nil, nil
+	}
+	stored := storedValue{JSON: value.JSON}
+	for _, blob := range value.Blobs {
+		stored.Blobs = append(stored.Blobs, storedBlob(blob))
+	}
+	data, err := json.Marshal(stored)
+	return s2.Encode(nil, data), err
+}
+
+func unpackValue(packed []byte) (*sandbox.Value, error) {
+	if len(packed) == 0 {
+		return nil, nil
+	}
+	data, err := s2.Decode(nil, packed)
+	if err != nil {
+		return nil, err
+	}
+	var stored storedValue
+	if err := json.Unmarshal(data, &stored); err != nil {
+		return nil, err
+	}
+	value := &sandbox.Value{JSON: stored.JSON}
+	for _, blob := range stored.Blobs {
+		value.Blobs = append(value.Blobs, sandbox.Blob(blob))
+	}
+	return value, nil
+}

@@ -1,0 +1,226 @@
+// Package store keeps all of dotcall's state in SQL: SQLite in the data
+// folder, or PostgreSQL for replicas.
+//
+// Both engines run the same schema and the same queries. What differs, which
+// is locks, notifications and telling whether a process lives, is behind [engine].
+package store
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+)
+
+// An engine is what SQLite and PostgreSQL do differently.
+type engine interface {
+	// begin starts a write. release is called once it has ended.
+	begin(ctx context.Context, durable bool) (tx *sql.Tx, release func(), err error)
+	// announce tells other processes, when tx commits, that something has changed.
+	announce(ctx context.Context, tx *sql.Tx) error
+	// lock holds a name against all processes, and ends with the process.
+	lock(ctx context.Context, name string) (unlock func(), err error)
+	// join marks a process as alive until close.
+	join(ctx context.Context, process string) error
+	// alive reports whether a process, last seen some time ago by the database's clock, still lives.
+	alive(ctx context.Context, process string, seen time.Time) (bool, error)
+	// revision is asked before every run, so each engine makes it as cheap as it can.
+	revision(context.Context) (int64, error)
+	close() error
+}
+
+// A Store is safe for concurrent use, and for several processes at once.
+type Store struct {
+	db      *sql.DB // for reads
+	engine  engine
+	process string
+
+	joinMu sync.Mutex
+	joined bool
+
+	mu      sync.Mutex
+	changed chan struct{}
+}
+
+// Open opens PostgreSQL if a URL is given, and otherwise SQLite in dir. It makes or migrates the tables.
+func Open(ctx context.Context, dir, url string) (*Store, error) {
+	s := &Store{process: strings.ToLower(rand.Text()), changed: make(chan struct{})}
+	var err error
+	if url != "" {
+		err = s.openPostgres(ctx, url)
+	} else {
+		err = s.openSQLite(ctx, dir)
+	}
+	if err != nil {
+		if s.engine != nil {
+			err = errors.Join(err, s.engine.close())
+		}
+		return nil, err
+	}
+	return s, nil
+}
+
+// Close leaves the list of processes and closes the database.
+func (s *Store) Close() error {
+	s.joinMu.Lock()
+	defer s.joinMu.Unlock()
+	if s.joined {
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_, _ = s.exec(ctx, 0, `DELETE FROM processes WHERE id = $1`, s.process) // others find out by themselves if this fails
+	}
+	return s.engine.close()
+}
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error {
+	_, err := s.Revision(ctx)
+	return err
+}
+
+// Revision grows with every change to sources, policy or secrets.
+func (s *Store) Revision(ctx context.Context) (int64, error) { return s.engine.revision(ctx) }
+
+// Lock holds a name against all processes.
+func (s *Store) Lock(ctx context.Context, name string) (func(), error) {
+	unlock, err := s.engine.lock(ctx, name)
+	if err != nil {
+		return nil, fmt.Errorf("locking %s: %w", name, err)
+	}
+	return unlock, nil
+}
+
+// Changed is closed when something may have changed. On SQLite it sees only this process, so poll too.
+func (s *Store) Changed() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.changed
+}
+
+func (s *Store) fireChanged() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.changed)
+	s.changed = make(chan struct{})
+}
+
+// A writeMode says what else goes with a write.
+type writeMode int
+
+const (
+	durable   writeMode = 1 << iota // wait for the disk
+	announced                       // wake those who wait for a change
+	revised                         // raise the revision
+
+	configuration = durable | announced | revised
+)
+
+// write runs one transaction.
+func (s *Store) write(ctx context.Context, mode writeMode, body func(*sql.Tx) error) error {
+	tx, release, err := s.engine.begin(ctx, mode&durable != 0)
+	if err != nil {
+		return err
+	}
+	defer release()
+	defer tx.Rollback() //nolint:errcheck // it does nothing after a commit
+	if mode&revised != 0 {
+		// First, so that on PostgreSQL changes to the configuration queue on this row.
+		if _, err := tx.ExecContext(ctx, `UPDATE revision SET n = n + 1`); err != nil {
+			return err
+		}
+	}
+	if err := body(tx); err != nil {
+		return err
+	}
+	if mode&announced == 0 {
+		return tx.Commit()
+	}
+	if err := s.engine.announce(ctx, tx); err != nil {
+		return err
+	}
+	defer s.fireChanged()
+	return tx.Commit()
+}
+
+// exec writes with one statement, and reports whether it touched a row.
+func (s *Store) exec(ctx context.Context, mode writeMode, query string, args ...any) (touched bool, err error) {
+	err = s.write(ctx, mode, func(tx *sql.Tx) error {
+		touched, err = execIn(ctx, tx, query, args...)
+		return err
+	})
+	return touched, err
+}
+
+func execIn(ctx context.Context, tx *sql.Tx, query string, args ...any) (bool, error) {
+	result, err := tx.ExecContext(ctx, query, args...)
+	if err != nil {
+		return false, err
+	}
+	n, err := result.RowsAffected()
+	return n > 0, err
+}
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// collect runs a query and scans each row with scan.
+func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+	rows, err := db.QueryContext(ctx, query, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	list := []T{}
+	for rows.Next() {
+		var item T
+		if err := scan(rows, &item); err != nil {
+			return nil, err
+		}
+		list = append(list, item)
+	}
+	return list, rows.Err()
+}
+
+func scanOne[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
+
+func scanJSON[T any](rows *sql.Rows, into *T) error { return rows.Scan(fromJSON{into}) }
+
+// fromJSON scans a column of JSON. NULL leaves its target as it is.
+type fromJSON struct{ into any }
+
+func (j fromJSON) Scan(column any) error {
+	switch text := column.(type) {
+	case string:
+		return json.Unmarshal([]byte(text), j.into)
+	case []byte:
+		return json.Unmarshal(text, j.into)
+	}
+	return nil
+}
+
+func toJSON(value any) (string, error) {
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(value)
+	return key(strings.TrimSuffix(out.String(), "\n")), err
+}
+
+// key makes text from outside fit to send: PostgreSQL refuses a NUL or invalid UTF-8.
+func key(text string) string {
+	return strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+}
+
+func micros(t time.Time) int64 {
+	if t.IsZero() {
+		return 0
+	}
+	return t.UnixMicro()
+}
