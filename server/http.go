@@ -1,0 +1,146 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/dotcall/dotcall/outbound"
+)
+
+// HTTPOptions configure the HTTP front. With the zero value, only stored tokens are accepted.
+type HTTPOptions struct {
+	// Token is a bearer token that is accepted beside the stored ones, with no limit on its scope.
+	Token string
+	// NoAuth opens /mcp, and nothing else, to requests on loopback.
+	NoAuth bool
+	// AllowOrigins are the web origins whose pages may call /mcp.
+	AllowOrigins []string
+	// PublicURL is the origin under which clients reach the server, if that is not its own address.
+	PublicURL string
+	// SessionIdle is how long an unused session is kept; 30 minutes.
+	SessionIdle time.Duration
+	// Grace is how long [Server.Serve] lets runs finish once its context has ended; 25 seconds.
+	Grace time.Duration
+}
+
+func (o HTTPOptions) checked() (HTTPOptions, error) {
+	const minToken = 16
+	o.SessionIdle, o.Grace = cmp.Or(o.SessionIdle, 30*time.Minute), cmp.Or(o.Grace, 25*time.Second)
+	if o.Token != "" && (len(o.Token) < minToken || strings.ContainsAny(o.Token, " \t\r\n")) {
+		return o, fmt.Errorf("DOTCALL_TOKEN must have at least %d characters and no spaces. `openssl rand -hex 32` makes one", minToken)
+	}
+	var origins []string
+	for _, text := range o.AllowOrigins {
+		origin, err := outbound.ParseOrigin(text)
+		if err != nil {
+			return o, fmt.Errorf("--allow-origin: %w", err)
+		}
+		origins = append(origins, origin)
+	}
+	if o.AllowOrigins = origins; o.PublicURL == "" {
+		return o, nil
+	}
+	if o.NoAuth {
+		return o, errors.New("--no-auth is for loopback only, so it can't go with --public-url")
+	}
+	var err error
+	if o.PublicURL, err = outbound.ParseOrigin(o.PublicURL); err != nil {
+		return o, fmt.Errorf("--public-url: %w", err)
+	}
+	return o, nil
+}
+
+// Handler returns the routes: /mcp, /healthz and /readyz.
+func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
+	opts, err := opts.checked()
+	if err != nil {
+		return nil, err
+	}
+	s.serving.Do(s.startServing)
+	e := echo.New()
+	e.Logger.SetOutput(slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn).Writer())
+	e.Pre(refuseForeignHosts(opts))
+
+	serveMCP := s.mcp.HTTP(opts.SessionIdle, s.opts.Limits.maxMessage())
+	e.Any("/mcp", func(c echo.Context) error {
+		caller, err := s.authenticate(c, opts)
+		if err != nil {
+			return err
+		}
+		c.Response().Header().Set("X-Accel-Buffering", "no") // or nginx holds a question back
+		serveMCP(c.Response(), c.Request(), caller)
+		return nil
+	}, crossOrigin(opts))
+	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.GET("/readyz", s.ready)
+	return e, nil
+}
+
+func (s *Server) ready(c echo.Context) error {
+	ctx, cancel := context.WithTimeout(c.Request().Context(), 2*time.Second)
+	defer cancel()
+	if s.store.Ping(ctx) != nil {
+		return c.String(http.StatusServiceUnavailable, "the database doesn't answer\n")
+	}
+	return c.String(http.StatusOK, "ok\n")
+}
+
+// Serve serves [Server.Handler] on a listener. When ctx ends it takes no new
+// connections, lets the runs finish and their replies leave, and returns.
+func (s *Server) Serve(ctx context.Context, listener net.Listener, opts HTTPOptions) error {
+	defer listener.Close()
+	opts, err := opts.checked()
+	if err != nil {
+		return err
+	}
+	if opts.NoAuth && !isLoopback(listener.Addr()) {
+		return fmt.Errorf("--no-auth is accepted on loopback only, and %s is not. Listen on 127.0.0.1, or use a token", listener.Addr())
+	}
+	handler, err := s.Handler(opts)
+	if err != nil {
+		return err
+	}
+	if err := s.store.Advertise(ctx, cmp.Or(opts.PublicURL, ownURL(listener.Addr()))); err != nil {
+		return err
+	}
+	s.opts.Logger.Info("serving", "mcp", cmp.Or(opts.PublicURL, ownURL(listener.Addr()))+"/mcp", "listen", listener.Addr().String())
+	srv := &http.Server{
+		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- srv.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	s.opts.Logger.Info("draining", "grace", opts.Grace)
+	closing, stop := context.WithCancel(context.Background())
+	defer stop()
+	go func() {
+		s.drain(opts.Grace)
+		time.Sleep(100 * time.Millisecond) // closing a session drops a reply that hasn't been written
+		s.mcp.CloseSessions()
+		time.AfterFunc(2*time.Second, stop)
+	}()
+	_ = srv.Shutdown(closing) // what is still open after that is closed below
+	s.drain(opts.Grace)       // a run can outlast every request
+	return srv.Close()
+}
+
+func ownURL(addr net.Addr) string {
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		return fmt.Sprintf("http://127.0.0.1:%d", tcp.Port)
+	}
+	return "http://" + addr.String()
+}

@@ -1,0 +1,143 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+const (
+	// From this protocol version on, a server asks by answering "input required", and the client calls again.
+	retryProtocol = "2026-07-28"
+	// maxRounds stays under the nine or ten at which clients give up on a call.
+	maxRounds = 8
+
+	maxInQuestion  = 500
+	questionLength = 4000
+	questionKey    = "approval"
+	spanField      = "scope"
+	// stateLife outlasts an approval, so that a late answer still finds its run.
+	stateLife = 24 * time.Hour
+)
+
+// A question is what the client was asked.
+type question struct {
+	RunID     string   `json:"runId"`
+	Approvals []string `json:"approvals"`
+	Upstream  bool     `json:"upstream"` // it is a source's own question
+	Rounds    int      `json:"rounds"`
+}
+
+func (v *visit) hasForms() bool {
+	capabilities := v.req.ClientCapabilities()
+	if v.opts.Mode != Elicit || capabilities == nil || capabilities.Elicitation == nil {
+		return false
+	}
+	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil
+}
+
+func (v *visit) canAsk() bool { return !v.gaveUp && v.rounds < maxRounds && v.hasForms() }
+
+func (v *visit) asksByRetry() bool { return v.req.ProtocolVersion() >= retryProtocol }
+
+// compose puts the writes that wait together into one question. An upstream's own goes alone.
+func (v *visit) compose(run *runs.Run) (question, *mcp.ElicitParams) {
+	q := question{RunID: run.RunID, Rounds: v.rounds + 1}
+	if a := run.Pending[0]; a.Form != nil {
+		q.Approvals, q.Upstream = []string{a.ID}, true
+		return q, &mcp.ElicitParams{Mode: "form", Message: a.Tool + " asks:\n" + toolsproxy.VisibleLines(a.Action), RequestedSchema: a.Form}
+	}
+	batch := slices.DeleteFunc(slices.Clone(run.Pending), func(a runs.Approval) bool { return a.Form != nil })
+	batch = batch[:min(len(batch), maxInQuestion)]
+	q.Approvals = idsOf(batch)
+	values, names := `"once","run"`, `"Once","This tool, for this run"`
+	if v.caller.SaveRules {
+		values, names = values+`,"always"`, names+`,"This tool, always"`
+	}
+	return q, &mcp.ElicitParams{Mode: "form", Message: runs.Wording(batch, questionLength), RequestedSchema: json.RawMessage(
+		`{"type":"object","properties":{"` + spanField + `":{"type":"string","title":"Allow","enum":[` + values + `],"enumNames":[` + names + `],"default":"once"}}}`)}
+}
+
+// askNow asks inside the request, and stops asking if a person answers by another road.
+func (v *visit) askNow(ctx context.Context, run *runs.Run) error {
+	q, params := v.compose(run)
+	asking, stop := context.WithCancel(ctx)
+	defer stop()
+	settled := make(chan bool, 1)
+	go func() {
+		defer stop()
+		// Any change makes the question stale: part of it is no longer the client's to answer.
+		_, _ = v.opts.Runs.Await(asking, v.caller, v.runID, runs.Watch{Until: func(pending []runs.Approval) bool {
+			open := idsOf(pending)
+			return slices.ContainsFunc(q.Approvals, func(id string) bool { return !slices.Contains(open, id) })
+		}}) // follow reads the run again, and reports any error
+		settled <- asking.Err() == nil
+	}()
+	answer, err := v.req.Session.Elicit(asking, params)
+	stop()
+	if elsewhere := <-settled; err != nil {
+		v.gaveUp = !elsewhere
+		return nil
+	}
+	return v.apply(context.WithoutCancel(ctx), q, answer)
+}
+
+// askByRetry ends the request with the question. The state is a ticket: random,
+// good once, and good only for this caller.
+func (v *visit) askByRetry(ctx context.Context, run *runs.Run) (*mcp.CallToolResult, error) {
+	q, params := v.compose(run)
+	ticket, err := v.opts.Store.IssueTicket(context.WithoutCancel(ctx), v.ticketPurpose(), q, stateLife)
+	if err != nil {
+		return nil, err
+	}
+	return &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{questionKey: params}, RequestState: ticket}, nil
+}
+
+func (v *visit) ticketPurpose() string { return "question for " + v.caller.Name }
+
+func (v *visit) takeAnswer(ctx context.Context) error {
+	var q question
+	found, err := v.opts.Store.TakeTicket(ctx, v.ticketPurpose(), v.req.Params.RequestState, &q)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return sources.Errorf(sources.ArgumentError, "this answer's requestState is unknown or was already used, so it approved nothing and the script was not run again. `dotcall runs` shows what became of the run")
+	}
+	v.runID, v.rounds = q.RunID, q.Rounds
+	answer, _ := v.req.Params.InputResponses[questionKey].(*mcp.ElicitResult)
+	return v.apply(ctx, q, answer)
+}
+
+// apply turns an answer into a decision. Anything but a clear yes or no leaves the run paused.
+func (v *visit) apply(ctx context.Context, q question, answer *mcp.ElicitResult) error {
+	if answer != nil && (answer.Action == "decline" || answer.Action == "cancel" && q.Upstream) {
+		return v.decide(ctx, q.Approvals, runs.Decision{Ruling: runs.Declined})
+	}
+	if answer == nil || answer.Action != "accept" {
+		v.gaveUp = true
+		return nil
+	}
+	d := runs.Decision{Ruling: runs.Approved, Span: runs.Once}
+	switch span := answer.Content[spanField]; {
+	case q.Upstream:
+		if d.Form = json.RawMessage("{}"); answer.Content != nil {
+			var err error
+			if d.Form, err = json.Marshal(answer.Content); err != nil {
+				return err
+			}
+		}
+	case span == string(runs.Always) && v.caller.SaveRules:
+		d.Span = runs.Always
+	case span == string(runs.Always), span == string(runs.ForRun):
+		d.Span = runs.ForRun
+	}
+	return v.decide(ctx, q.Approvals, d)
+}

@@ -1,0 +1,187 @@
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+func (s *Server) search(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	caller, err := callerOf(req)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.find(ctx, caller, req.Params.Arguments)
+	if err != nil {
+		return reply(struct {
+			toolsproxy.Found
+			Error *runs.Failure `json:"error"`
+		}{toolsproxy.Found{Items: []toolsproxy.Item{}}, runs.Refused(err).Error}, true)
+	}
+	return reply(found, false)
+}
+
+func (s *Server) find(ctx context.Context, caller toolsproxy.Caller, arguments []byte) (*toolsproxy.Found, error) {
+	input, err := toolsproxy.ParseSearch(arguments)
+	if err != nil {
+		return nil, err
+	}
+	if input.Code != "" { // it takes a worker, and can't be resumed
+		done, err := s.opts.Admit(caller)
+		if err != nil {
+			return nil, err
+		}
+		defer done()
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, s.opts.Wait, errors.New("the search took longer than one call may (--limit-wait)"))
+		defer cancel()
+	}
+	return s.opts.Proxy.Search(ctx, caller, input)
+}
+
+func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	return s.serveRun(ctx, req, func(v *visit) error {
+		var input struct {
+			Code      string  `json:"code"`
+			TimeoutMs float64 `json:"timeoutMs"`
+			DryRun    bool    `json:"dryRun"`
+		}
+		const usage = "execute takes {code: string, timeoutMs?: number, dryRun?: boolean}"
+		if err := decodeArguments(req, &input, usage); err != nil {
+			return err
+		}
+		if strings.TrimSpace(input.Code) == "" {
+			return sources.Errorf(sources.ArgumentError, `code is missing. %s, like {"code": "return 1 + 1"}`, usage)
+		}
+		if input.TimeoutMs < 0 {
+			return sources.Errorf(sources.ArgumentError, "timeoutMs is negative: pass a number of milliseconds, or leave it out")
+		}
+		done, err := s.opts.Admit(v.caller)
+		if err != nil {
+			return err
+		}
+		timeout := time.Duration(math.Ceil(min(input.TimeoutMs, 1e12))) * time.Millisecond
+		if v.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: v.caller, Code: input.Code, Timeout: timeout, DryRun: input.DryRun, Done: done}); err != nil {
+			done()
+		}
+		return err
+	})
+}
+
+func (s *Server) resume(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	return s.serveRun(ctx, req, func(v *visit) error {
+		var input struct {
+			RunID   string   `json:"runId"`
+			Approve []string `json:"approve"`
+		}
+		const usage = "resume takes {runId: string, approve?: string[]}"
+		if err := decodeArguments(req, &input, usage); err != nil {
+			return err
+		}
+		if input.RunID == "" {
+			return sources.Errorf(sources.ArgumentError, "runId is missing. %s", usage)
+		}
+		if v.runID, v.resuming = input.RunID, true; len(input.Approve) == 0 {
+			return nil
+		}
+		v.impatient = true
+		if s.opts.Mode != Client {
+			v.note = "approve was ignored: here only a person can approve. "
+			return nil
+		}
+		return v.decide(ctx, input.Approve, runs.Decision{Ruling: runs.Approved, Span: runs.Once})
+	})
+}
+
+// serveRun is the frame of both execute and resume. begin names the run, unless
+// the request is the client's return with an answer, which must start nothing again.
+func (s *Server) serveRun(ctx context.Context, req *mcp.CallToolRequest, begin func(*visit) error) (*mcp.CallToolResult, error) {
+	caller, err := callerOf(req)
+	if err != nil {
+		return nil, err
+	}
+	v := &visit{Server: s, req: req, caller: caller}
+	if req.Params.RequestState != "" {
+		err = v.takeAnswer(ctx)
+	} else {
+		err = begin(v)
+	}
+	var result *mcp.CallToolResult
+	if err == nil {
+		result, err = v.follow(ctx)
+	}
+	if err != nil {
+		run := runs.Refused(err)
+		if _, known := errors.AsType[*sources.Error](err); !known && v.runID != "" {
+			run.Next = "This failure is dotcall's, and says nothing of the run. Call resume again; don't run the script again."
+		}
+		run.RunID = v.runID
+		return replyRun(run)
+	}
+	return result, nil
+}
+
+func decodeArguments(req *mcp.CallToolRequest, into any, usage string) error {
+	if len(req.Params.Arguments) == 0 {
+		return nil
+	}
+	// A misspelt dryRun must not become a real run.
+	err := json.Unmarshal(req.Params.Arguments, into, json.RejectUnknownMembers(true), jsontext.AllowInvalidUTF8(true))
+	if err == nil {
+		return nil
+	}
+	problem := "the arguments are not valid JSON"
+	if bad, ok := errors.AsType[*json.SemanticError](err); ok {
+		name := cmp.Or(strings.TrimPrefix(string(bad.JSONPointer), "/"), "the input")
+		if problem = name + " has the wrong type"; errors.Is(err, json.ErrUnknownName) {
+			problem = name + " is not an argument"
+		}
+	}
+	return sources.Errorf(sources.ArgumentError, "%s: %s", problem, usage)
+}
+
+// reply gives the same JSON as text and as structured content, since clients show one or the other.
+func reply(value any, isError bool) (*mcp.CallToolResult, error) {
+	data, err := json.Marshal(value, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), jsonv1.OmitEmptyWithLegacySemantics(true))
+	if err != nil {
+		return nil, err
+	}
+	return &mcp.CallToolResult{
+		Content: []mcp.Content{&mcp.TextContent{Text: string(data)}}, StructuredContent: jsontext.Value(data), IsError: isError,
+	}, nil
+}
+
+func replyRun(run *runs.Run) (*mcp.CallToolResult, error) {
+	room := 5 << 20 // in base64, this stays under the 10 MiB at which a client hangs up
+	var images []mcp.Content
+	for _, blob := range run.Blobs {
+		mimeType, _, _ := strings.Cut(blob.Type, ";")
+		if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType) {
+			continue
+		}
+		if len(blob.Data) > room {
+			run.Next = strings.TrimSpace(run.Next + " An image was left out, since a reply holds at most 5 MiB of them.")
+			break
+		}
+		room, images = room-len(blob.Data), append(images, &mcp.ImageContent{MIMEType: mimeType, Data: blob.Data})
+	}
+	result, err := reply(run, run.Status == runs.Failed)
+	if err != nil {
+		return nil, err
+	}
+	result.Content = append(result.Content, images...)
+	return result, nil
+}

@@ -1,0 +1,125 @@
+package mcpserver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// The names, descriptions and input schemas together must stay within 4,000
+// bytes, of which the list of sources may take sourcesBudget.
+const sourcesBudget = 550
+
+const searchText = `Find API operations to call with execute. Search first: never guess an id.
+- {query}: plain words, like "create an issue", or "GET /path". Each hit has an id and a signature, which is enough for a simple call.
+- {ids}: full TypeScript types and an example call.
+- {source} alone lists its tools; no input lists the sources.
+- {source, code}: read-only JavaScript over spec, the source's document, like "return Object.keys(spec.paths)".
+`
+
+const executeText = `Run JavaScript (or TypeScript) that calls APIs, and get back what it returns. Write the body of an async function:
+  const orders = await tools.shop.orders.list({status: "open"}, {all: true});
+  await tools.shop.orders.refund({id: orders[0].id, body: {reason: "damaged"}});
+  return orders.map(o => o.id);
+- Call tools.<id>(args, options?) with an id from search. Path, query and header parameters go flat in args; the request body goes under body.
+- A call resolves to the response body. A failure throws; HttpError has status and body.
+- options: {all: true} follows pages and gives one array (cap it with maxItems); {response: true} gives {status, headers, body}; select picks GraphQL fields.
+- Do the whole job in one script, use Promise.all for independent calls, and return only what you need: long results are cut. console.log comes back in logs.
+- No fetch, require or files, and nothing carries over between runs. Credentials are added for you.
+- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). It is callable on the next line. tools.search({query}) works in a script too.
+- Writes wait for a person's approval. If status is "paused" or "running", do what next says; never run the script again. A failed run lists its writes: don't repeat those that are done.`
+
+const resumeText = `Collect a run that answered "paused" or "running". Waits until the run moves on, and is safe to repeat.`
+
+const (
+	searchInput = `{"type":"object","properties":{"query":{"type":"string"},"source":{"type":"string"},` +
+		`"method":{"type":"string","description":"HTTP method, like GET"},"limit":{"type":"integer"},"offset":{"type":"integer"},` +
+		`"ids":{"type":"array","items":{"type":"string"}},"code":{"type":"string"}}}`
+	executeInput = `{"type":"object","properties":{"code":{"type":"string"},"timeoutMs":{"type":"integer","description":"Lowers the time limit"},` +
+		`"dryRun":{"type":"boolean","description":"Read, but only list the writes"}},"required":["code"]}`
+	resumeInput = `{"type":"object","properties":{"runId":{"type":"string"},` +
+		`"approve":{"type":"array","items":{"type":"string"},"description":"Approval ids; only if next says so"}},"required":["runId"]}`
+
+	anyValue     = `{"description":"Any JSON value"}`
+	errorSchema  = `{"type":"object","properties":{"name":{"type":"string"},"message":{"type":"string"},"line":{"type":"integer"}},"required":["name","message"]}`
+	cutsSchema   = `{"type":"array","items":{"type":"object","properties":{"path":{"type":"string"},"omitted":{"type":"integer"}},"required":["path","omitted"]}}`
+	searchOutput = `{"type":"object","properties":{"items":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},` +
+		`"method":{"type":"string"},"path":{"type":"string"},"summary":{"type":"string"},"signature":{"type":"string"},` +
+		`"description":{"type":"string"},"types":{"type":"string"}},"required":["id","summary","signature"]}},` +
+		`"total":{"type":"integer"},"nextOffset":{"type":"integer"},"sources":{"type":"array","items":{"type":"object"}},` +
+		`"result":` + anyValue + `,"truncated":` + cutsSchema + `,"hint":{"type":"string"},"error":` + errorSchema + `},"required":["items","total"]}`
+	runOutput = `{"type":"object","properties":{"status":{"type":"string","enum":["completed","failed","paused","running"]},"runId":{"type":"string"},` +
+		`"result":` + anyValue + `,"logs":{"type":"array","items":{"type":"string"}},"error":` + errorSchema + `,` +
+		`"approvals":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},"tool":{"type":"string"},"method":{"type":"string"},` +
+		`"url":{"type":"string"},"arguments":` + anyValue + `},"required":["id","tool"]}},"truncated":` + cutsSchema + `,` +
+		`"writes":{"type":"array","items":{"type":"object","properties":{"tool":{"type":"string"},"arguments":` + anyValue + `,` +
+		`"outcome":{"type":"string","enum":["done","failed","unknown","skipped"]}},"required":["tool","outcome"]}},` +
+		`"next":{"type":"string"}},"required":["status","runId"]}`
+)
+
+func searchTool() *mcp.Tool {
+	return &mcp.Tool{
+		Name: "search", Description: searchText, InputSchema: json.RawMessage(searchInput), OutputSchema: json.RawMessage(searchOutput),
+		Annotations: &mcp.ToolAnnotations{Title: "Search the APIs", ReadOnlyHint: true, OpenWorldHint: new(false)},
+	}
+}
+
+func executeTool() *mcp.Tool {
+	return &mcp.Tool{
+		Name: "execute", Description: executeText, InputSchema: json.RawMessage(executeInput), OutputSchema: json.RawMessage(runOutput),
+		Annotations: &mcp.ToolAnnotations{Title: "Run a script"},
+	}
+}
+
+func resumeTool() *mcp.Tool {
+	return &mcp.Tool{
+		Name: "resume", Description: resumeText, InputSchema: json.RawMessage(resumeInput), OutputSchema: json.RawMessage(runOutput),
+		Annotations: &mcp.ToolAnnotations{Title: "Collect a run"},
+	}
+}
+
+// nameSources adds the caller's sources to the description of search.
+func (s *Server) nameSources(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		result, err := next(ctx, method, req)
+		list, ok := result.(*mcp.ListToolsResult)
+		if err != nil || !ok {
+			return result, err
+		}
+		caller, err := callerOf(req)
+		if err != nil {
+			return nil, err
+		}
+		infos, err := s.opts.Proxy.Sources(ctx, caller)
+		if i := slices.IndexFunc(list.Tools, func(t *mcp.Tool) bool { return t.Name == "search" }); i >= 0 && err == nil {
+			search := *list.Tools[i] // the original is shared
+			search.Description += sourceList(infos)
+			list.Tools[i] = &search
+		}
+		return list, nil // without the store, the tools are still worth having
+	}
+}
+
+// sourceList holds only namespaces and counts. A document's title could carry instructions.
+func sourceList(infos []toolsproxy.SourceInfo) string {
+	if len(infos) == 0 {
+		return "There were no sources when this was listed. execute can add one."
+	}
+	var names []string
+	for size := 0; len(names) < len(infos); {
+		info := infos[len(names)]
+		name := fmt.Sprintf("%s (%d)", info.Namespace, info.Tools)
+		if size += len(name) + len(", "); size > sourcesBudget {
+			names = append(names, fmt.Sprintf("and %d more", len(infos)-len(names)))
+			break
+		}
+		names = append(names, name)
+	}
+	return "Sources (tools): " + strings.Join(names, ", ") + "."
+}

@@ -1,0 +1,68 @@
+package server
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sandbox"
+)
+
+// Options configure a [Server]. The zero value works.
+type Options struct {
+	// DataDir holds the SQLite database and the key. If it is empty, a
+	// temporary folder is used, and removed by [Server.Close].
+	DataDir string
+	// Database is a PostgreSQL URL, to be used in place of SQLite.
+	Database string
+	// Key seals the secrets: 32 bytes in base64. The default is a file in DataDir.
+	Key string
+
+	// Fetcher makes every outgoing request. The default is the real one, with the address guard.
+	Fetcher outbound.Fetcher
+	// AllowHosts may be loopback or private addresses: each a host, host:port or origin.
+	AllowHosts []string
+
+	// Approvals says how a person is asked: "elicit" (the default), "pause" or "client".
+	Approvals string
+	// ReadOnly denies every call that changes something.
+	ReadOnly bool
+	// RequireConfinement refuses to start unless the system can confine the workers.
+	RequireConfinement bool
+
+	Limits Limits
+	// Logger defaults to one that discards.
+	Logger *slog.Logger
+}
+
+// Limits bound what a script and an upstream may cost. A zero field takes its default.
+type Limits struct {
+	Script   sandbox.Limits
+	Upstream outbound.Limits
+	// MCPTime replaces Upstream.Time for a call to an upstream MCP server.
+	MCPTime time.Duration
+
+	Wait     time.Duration // one MCP call, before it answers running or paused; 50 s
+	Approval time.Duration // an unanswered approval; 30 min
+	Shown    int           // characters of a result in a reply; 24,000
+	AtOnce   int           // a run's calls in flight; 64
+
+	Workers, Queue int // scripts that run at once, and that may wait for a turn
+
+	KeepFor   time.Duration // runs in the journal; 30 days
+	KeepBytes int64         // the journal's size; 1 GiB
+}
+
+func (l Limits) orDefault() Limits {
+	l.Script.Calls, l.Script.Code = cmp.Or(l.Script.Calls, 5000), cmp.Or(l.Script.Code, 2<<20)
+	l.Upstream = l.Upstream.OrDefault()
+	l.MCPTime = cmp.Or(l.MCPTime, l.Upstream.Time)
+	l.Wait, l.Approval = cmp.Or(l.Wait, 50*time.Second), cmp.Or(l.Approval, 30*time.Minute)
+	l.Shown, l.AtOnce = cmp.Or(l.Shown, 24_000), cmp.Or(l.AtOnce, 64)
+	l.KeepFor, l.KeepBytes = cmp.Or(l.KeepFor, 30*24*time.Hour), cmp.Or(l.KeepBytes, 1<<30)
+	return l
+}
+
+// maxMessage leaves room for code that is over its limit, so that it gets the error that names the limit.
+func (l Limits) maxMessage() int64 { return max(16<<20, 8*l.Script.Code) }

@@ -1,0 +1,192 @@
+// Package server assembles dotcall, and serves it on stdio, on HTTP or in memory.
+//
+// A program that embeds it must call [sandbox.RunWorker] first thing in main,
+// or in TestMain, because scripts run in copies of the program.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/server/internal/mcpserver"
+	"github.com/dotcall/dotcall/server/internal/store"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/graphql"
+	mcpsource "github.com/dotcall/dotcall/sources/mcp"
+	"github.com/dotcall/dotcall/sources/openapi"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// A Server is one dotcall. Several can share a data folder or a database.
+type Server struct {
+	opts    Options
+	store   *store.Store
+	vault   *credentials.Vault
+	pool    *sandbox.Pool
+	catalog *sources.Catalog
+	proxy   *toolsproxy.Proxy
+	runs    *runs.Manager
+	admin   *admin.Admin
+	mcp     *mcpserver.Server
+
+	serving sync.Once
+	// closers undo what New did, last first.
+	closeMu sync.Mutex
+	closers []func() error
+}
+
+// kinds lists the kinds of source, in the order in which they are tried on an unknown one.
+func (s *Server) kinds() []sources.Kind {
+	return []sources.Kind{
+		openapi.New(),
+		mcpsource.New(mcpsource.Options{Timeout: s.opts.Limits.MCPTime, Version: Version(), Logger: s.opts.Logger}),
+		graphql.New(),
+	}
+}
+
+// New opens the store, making it on first use. It starts no worker until it serves or runs a script.
+func New(opts Options) (*Server, error) {
+	opts.Limits, opts.Approvals = opts.Limits.orDefault(), cmp.Or(opts.Approvals, string(mcpserver.Elicit))
+	if opts.Logger == nil {
+		opts.Logger = slog.New(slog.DiscardHandler)
+	}
+	s := &Server{opts: opts}
+	if err := s.assemble(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Server) assemble() (err error) {
+	opts, limits := &s.opts, s.opts.Limits
+	mode := mcpserver.Mode(opts.Approvals)
+	if mode != mcpserver.Elicit && mode != mcpserver.Pause && mode != mcpserver.Client {
+		return fmt.Errorf("--approvals is %q: use elicit, pause or client", mode)
+	}
+	if err := checkAllowHosts(opts.AllowHosts); err != nil {
+		return err
+	}
+	if s.pool, err = sandbox.NewPool(sandbox.Options{
+		Limits: limits.Script, Workers: limits.Workers, Queue: limits.Queue, RequireConfinement: opts.RequireConfinement, Logger: opts.Logger,
+	}); err != nil {
+		return err
+	}
+	s.onClose(s.pool.Close)
+	if err := s.openStore(); err != nil {
+		return err
+	}
+	if opts.Fetcher == nil {
+		opts.Fetcher = outbound.NewFetcher(outbound.FetcherOptions{})
+		if closer, ok := opts.Fetcher.(io.Closer); ok {
+			s.onClose(closer.Close)
+		}
+	}
+	if s.vault, err = credentials.NewVault(credentials.Options{
+		Store: s.store, Key: opts.Key, KeyFile: filepath.Join(opts.DataDir, "key"), Client: s.newClient(sources.Config{}), Getenv: os.Getenv,
+	}); err != nil {
+		return err
+	}
+	s.catalog = sources.NewCatalog(sources.CatalogOptions{
+		Store: s.store, Kinds: s.kinds(), Link: s.link, Changed: s.vault.Forget,
+		Reload: func(namespace string) { s.admin.Reload(namespace) },
+	})
+	s.onClose(func() error { s.catalog.Close(); return nil })
+	s.proxy = toolsproxy.New(toolsproxy.Options{
+		Catalog: s.catalog, Rules: s.store, Vault: s.vault, Pool: s.pool,
+		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown,
+	})
+	s.runs = runs.New(runs.Options{
+		Proxy: s.proxy, Pool: s.pool, Store: s.store, Vault: s.vault, Logger: opts.Logger,
+		Shown: limits.Shown, ApprovalTime: limits.Approval, KeepFor: limits.KeepFor, KeepBytes: limits.KeepBytes,
+	})
+	s.onClose(s.runs.Close)
+	s.admin = admin.New(admin.Options{
+		Store: s.store, Catalog: s.catalog, Vault: s.vault, Proxy: s.proxy, Runs: s.runs, Logger: opts.Logger, Client: s.newClient, Environ: s.environ,
+	})
+	s.onClose(func() error { s.admin.Close(); return nil })
+	s.mcp = mcpserver.New(mcpserver.Options{
+		Runs: s.runs, Proxy: s.proxy, Store: s.store, Logger: opts.Logger, Version: Version(), Mode: mode, Wait: limits.Wait, Admit: s.admit,
+	})
+	return nil
+}
+
+func (s *Server) openStore() (err error) {
+	if s.opts.DataDir == "" {
+		if s.opts.DataDir, err = os.MkdirTemp("", "dotcall-"); err != nil {
+			return err
+		}
+		s.onClose(func() error { return os.RemoveAll(s.opts.DataDir) })
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	if s.store, err = store.Open(ctx, s.opts.DataDir, s.opts.Database); err != nil {
+		return err
+	}
+	s.onClose(s.store.Close)
+	return nil
+}
+
+func (s *Server) admit(toolsproxy.Caller) (func(), error) { return func() {}, nil }
+
+func (s *Server) onClose(closer func() error) {
+	s.closeMu.Lock()
+	defer s.closeMu.Unlock()
+	s.closers = append(s.closers, closer)
+}
+
+// Close stops the runs and the workers, and stores what is left of the journal.
+func (s *Server) Close() (err error) {
+	s.closeMu.Lock()
+	defer s.closeMu.Unlock()
+	for ; len(s.closers) > 0; s.closers = s.closers[:len(s.closers)-1] {
+		err = errors.Join(err, s.closers[len(s.closers)-1]())
+	}
+	return err
+}
+
+// MCP returns the MCP server, to connect to a transport inside the program.
+// Its client is the local caller. For HTTP, use [Server.Handler].
+func (s *Server) MCP() *mcp.Server {
+	s.serving.Do(s.startServing)
+	return s.mcp.Server
+}
+
+// ServeStdio serves one client until in ends and every request has its reply, or until ctx ends.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	const grace = time.Second // an editor that sends SIGTERM soon sends SIGKILL
+	s.serving.Do(s.startServing)
+	return s.mcp.ServeStdio(ctx, in, out, int(s.opts.Limits.maxMessage()), func() { s.drain(grace) })
+}
+
+func (s *Server) drain(grace time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	s.runs.Drain(ctx)
+}
+
+// Runs starts, follows and decides runs.
+func (s *Server) Runs() *runs.Manager { return s.runs }
+
+// Admin changes sources, secrets, policy and tokens, as a person.
+func (s *Server) Admin() *admin.Admin { return s.admin }
+
+// Proxy searches and describes tools.
+func (s *Server) Proxy() *toolsproxy.Proxy { return s.proxy }
+
+// LocalCaller is who the runs of stdio clients and of the command line belong to.
+func LocalCaller() toolsproxy.Caller { return mcpserver.Local() }
