@@ -1,0 +1,226 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+func (a *app) approveCommand() *cobra.Command {
+	var yes, forRun, always bool
+	var answer string
+	cmd := &cobra.Command{
+		Use:   "approve [APPROVAL_ID...]",
+		Short: "Approve writes that wait; with no id, go through them all",
+		Example: `  dotcall approve
+  dotcall approve ap_4xk2m7q9w3n5r8t6v2yb --for-run`,
+		RunE: a.withServer(func(ctx context.Context, ids []string) error {
+			d := runs.Decision{Ruling: runs.Approved, Span: runs.Once}
+			if forRun {
+				d.Span = runs.ForRun
+			} else if always {
+				d.Span = runs.Always
+			}
+			if answer != "" {
+				if d.Form = json.RawMessage(answer); !isObject(d.Form) {
+					return usageErrorf("--answer must be a JSON object")
+				}
+			}
+			return a.decideEach(ctx, ids, d, yes)
+		}),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "don't ask")
+	cmd.Flags().BoolVar(&forRun, "for-run", false, "also approve this tool for the rest of its run")
+	cmd.Flags().BoolVar(&always, "always", false, "also save a rule that allows this tool")
+	cmd.Flags().StringVar(&answer, "answer", "", "the `JSON` answer to an upstream's own question")
+	cmd.MarkFlagsMutuallyExclusive("for-run", "always")
+	return cmd
+}
+
+func (a *app) denyCommand() *cobra.Command {
+	var yes bool
+	cmd := &cobra.Command{
+		Use:   "deny [APPROVAL_ID...]",
+		Short: "Deny writes that wait; with no id, go through them all",
+		Example: `  dotcall deny ap_4xk2m7q9w3n5r8t6v2yb
+  dotcall deny --yes`,
+		RunE: a.withServer(func(ctx context.Context, ids []string) error {
+			return a.decideEach(ctx, ids, runs.Decision{Ruling: runs.Denied}, yes || len(ids) > 0)
+		}),
+	}
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "don't ask")
+	return cmd
+}
+
+func (a *app) person() string {
+	return cmp.Or(a.Getenv("USER"), a.Getenv("USERNAME"), "a person") + " at the command line"
+}
+
+// decideEach shows each approval, and decides it as given or as the person then says.
+func (a *app) decideEach(ctx context.Context, ids []string, given runs.Decision, yes bool) error {
+	approvals, err := a.findApprovals(ctx, ids)
+	if err != nil {
+		return err
+	}
+	if len(approvals) == 0 {
+		return a.report(approvals, "Nothing waits for approval.")
+	}
+	if !yes && !a.interactive() {
+		if err := a.showApprovals(approvals); err != nil {
+			return err
+		}
+		return exitError{exitNotApproved, errors.New("nothing was decided: a person has to confirm this, so run it in a terminal")}
+	}
+	given.By = a.person()
+	var late error
+	for i, approval := range approvals {
+		if approvals[i], err = a.decideOne(ctx, approval.ID, given, yes); errors.Is(err, errDecided) {
+			if len(ids) > 0 { // going through all, an earlier answer may have covered it
+				late = errors.Join(late, err)
+			}
+		} else if err != nil {
+			return err
+		}
+	}
+	if a.json {
+		return errors.Join(a.printJSON(approvals), late)
+	}
+	return late
+}
+
+var errDecided = errors.New("it no longer waits, so nothing was changed")
+
+func (a *app) decideOne(ctx context.Context, id string, d runs.Decision, yes bool) (runs.Approval, error) {
+	manager := a.srv.Runs()
+	approval, err := manager.Approval(ctx, id)
+	if err != nil {
+		return approval, err
+	}
+	if approval.Decision != nil {
+		return approval, fmt.Errorf("%s was already %s: %w", id, approval.Decision.Ruling, errDecided)
+	}
+	if !yes {
+		if d, err = a.confirmAs(ctx, approval, d); err != nil || d.Ruling == "" {
+			return approval, err
+		}
+	}
+	if d.Ruling == runs.Approved && approval.Form != nil && d.Form == nil {
+		d.Form = json.RawMessage("{}")
+	}
+	decided, err := manager.Decide(ctx, []runs.Approval{approval}, d)
+	if err != nil {
+		return approval, err
+	}
+	if len(decided) == 0 {
+		return approval, fmt.Errorf("%s has expired or was just decided: %w", id, errDecided)
+	}
+	if approval.Decision = &d; !a.json {
+		a.printf("%s %s: %s\n", d.Ruling, id, approval.Headline())
+	}
+	return approval, nil
+}
+
+func (a *app) findApprovals(ctx context.Context, ids []string) ([]runs.Approval, error) {
+	if len(ids) == 0 {
+		return a.srv.Runs().Pending(ctx)
+	}
+	approvals := make([]runs.Approval, len(ids))
+	for i, id := range ids {
+		var err error
+		if approvals[i], err = a.srv.Runs().Approval(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	return approvals, nil
+}
+
+func (a *app) showApprovals(approvals []runs.Approval) error {
+	if a.json {
+		return a.printJSON(approvals)
+	}
+	for _, approval := range approvals {
+		a.printf("%s\n", approvalText(approval))
+	}
+	return nil
+}
+
+// approvalText shows all of an approval, with nothing shortened.
+func approvalText(approval runs.Approval) string {
+	text := fmt.Sprintf("%s\n  %s, in %s of %s\n", approval.Headline(), approval.ID, approval.RunID, toolsproxy.Visible(approval.Caller))
+	for _, part := range []struct {
+		label string
+		value json.RawMessage
+	}{{"arguments", approval.Arguments}, {"options", approval.Options}, {"it wants an answer like", approval.Form}} {
+		var pretty bytes.Buffer
+		if json.Indent(&pretty, part.value, "  ", "  ") == nil {
+			text += fmt.Sprintf("  %s: %s\n", part.label, &pretty)
+		}
+	}
+	if approval.Request != "" {
+		text += "  request:\n" + indent(indent(approval.Request)) + "\n"
+	}
+	return text
+}
+
+// confirmAs asks before a decision that the command line already gave.
+func (a *app) confirmAs(ctx context.Context, approval runs.Approval, given runs.Decision) (runs.Decision, error) {
+	if given.Ruling == runs.Approved && given.Span == runs.Once && given.Form == nil {
+		return a.confirm(ctx, approval, true)
+	}
+	verb := "Approve"
+	if given.Ruling == runs.Denied {
+		verb = "Deny"
+	}
+	a.notef("\n%s", approvalText(approval))
+	answer, err := a.prompt(ctx, verb+" it? [y/N]")
+	if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+		return runs.Decision{}, err
+	}
+	return given, err
+}
+
+// confirm shows an approval and asks for a decision. Where it may be skipped, an empty one means that.
+func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool) (runs.Decision, error) {
+	a.notef("\n%s", approvalText(approval))
+	question := "Approve? [y]es, [n]o, this tool for the [r]un, [a]lways"
+	if approval.Form != nil {
+		question = "Type the answer as a JSON object, or [n]o"
+	}
+	if maySkip {
+		question += ", [s]kip"
+	}
+	for {
+		answer, err := a.prompt(ctx, question+":")
+		if err != nil {
+			return runs.Decision{}, err
+		}
+		d := runs.Decision{Ruling: runs.Approved, By: a.person()}
+		spans := map[string]runs.Span{"y": runs.Once, "yes": runs.Once, "r": runs.ForRun, "run": runs.ForRun, "a": runs.Always, "always": runs.Always}
+		switch word := strings.ToLower(answer); {
+		case word == "n" || word == "no":
+			d.Ruling = runs.Denied
+		case maySkip && (word == "s" || word == "skip"):
+			d.Ruling = ""
+		case approval.Form != nil && isObject([]byte(answer)):
+			d.Form = json.RawMessage(answer)
+		case approval.Form == nil && spans[word] != "":
+			d.Span = spans[word]
+		default:
+			continue
+		}
+		return d, nil
+	}
+}
+
+func isObject(text []byte) bool {
+	return json.Valid(text) && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
+}

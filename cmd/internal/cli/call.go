@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+func (a *app) callCommand() *cobra.Command {
+	var flags runFlags
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "call ID [JSON | -]",
+		Short: "Call one tool, and print its result",
+		Example: `  dotcall call demo.books.list --all
+  dotcall call demo.books.get '{"id": 1}'
+  dotcall call demo.orders.create '{"body": {"bookId": 1, "quantity": 2}}' --yes`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: a.withServer(func(ctx context.Context, args []string) error {
+			text := []byte(append(args, "{}")[1])
+			if string(text) == "-" {
+				data, err := a.readInput("-")
+				if err != nil {
+					return err
+				}
+				text = decodeText(data)
+			}
+			value, err := sources.ParseValue(text)
+			if err != nil {
+				return usageErrorf(`the arguments are not JSON: %v. Quote them, like '{"id": 1}'`, err)
+			}
+			options := ""
+			if all {
+				options = ", {all: true}"
+			}
+			id := sources.Value{Kind: sources.String, Text: strings.TrimPrefix(args[0], "tools.")}
+			return a.runScript(ctx, fmt.Sprintf("return await tools[%s](%s%s);", id.JSON(), literal(value), options), flags)
+		}),
+	}
+	flags.addTo(cmd)
+	cmd.Flags().BoolVar(&all, "all", false, "follow the pages, and print one array")
+	return cmd
+}
+
+// literal writes JSON as JavaScript. The two differ where JavaScript would
+// round an integer, or take "__proto__" for the prototype.
+func literal(v sources.Value) string {
+	var parts []string
+	switch v.Kind {
+	case sources.Number:
+		if n, err := strconv.ParseInt(v.Text, 10, 64); !strings.ContainsAny(v.Text, ".eE") && (err != nil || n >= 1<<53 || n <= -1<<53) {
+			return v.Text + "n"
+		}
+	case sources.Array:
+		for _, item := range v.Items {
+			parts = append(parts, literal(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case sources.Object:
+		for _, member := range v.Members {
+			key := string(sources.Value{Kind: sources.String, Text: member.Name}.JSON())
+			if member.Name == "__proto__" {
+				key = "[" + key + "]"
+			}
+			parts = append(parts, key+": "+literal(member.Value))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return string(v.JSON())
+}

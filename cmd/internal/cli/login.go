@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) loginCommand() *cobra.Command {
+	var port int
+	cmd := &cobra.Command{
+		Use:   "login SOURCE",
+		Short: "Log in to a source with OAuth, in your browser",
+		Long: `Log in to a source with OAuth, in your browser.
+
+The browser comes back to http://127.0.0.1:PORT/callback. If the provider wants
+that address registered exactly, fix the port with --port.`,
+		Example: `  dotcall login crm
+  dotcall login crm --port 4791`,
+		Args: cobra.ExactArgs(1),
+		RunE: a.withServer(func(ctx context.Context, args []string) error { return a.login(ctx, args[0], port) }),
+	}
+	cmd.Flags().IntVar(&port, "port", 0, "the port that the browser comes back to (default: any)")
+	return cmd
+}
+
+func (a *app) login(ctx context.Context, namespace string, port int) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("no login came within 10 minutes. Run the command again"))
+	defer cancel()
+	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
+	if err != nil {
+		return fmt.Errorf("%w. Pick another --port", err)
+	}
+	defer listener.Close()
+	login, err := a.srv.Admin().StartLogin(ctx, namespace, "http://"+listener.Addr().String()+"/callback")
+	if err != nil {
+		return err
+	}
+	a.notef("Open this address to log in to %s:\n\n  %s\n\n", namespace, login.URL)
+
+	finished := make(chan error, 1)
+	callback := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path != "/callback" || r.URL.Query().Get("state") != login.State {
+			http.Error(w, "This is not the login that dotcall is waiting for.", http.StatusBadRequest)
+			return
+		}
+		err := a.srv.Admin().FinishLogin(ctx, namespace, login, r.URL.Query())
+		if err != nil {
+			http.Error(w, "The login failed. Your terminal says why.", http.StatusBadRequest)
+		} else {
+			fmt.Fprintln(w, "You are logged in. You can close this page.")
+		}
+		select {
+		case finished <- err:
+		default:
+		}
+	})}
+	go callback.Serve(listener) //nolint:errcheck // it ends with Shutdown, or the wait below times out
+	select {
+	case err = <-finished:
+		err = errors.Join(err, callback.Shutdown(ctx))
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return a.report(map[string]string{"loggedIn": namespace}, "Logged in to %s.", namespace)
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/server"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// runFlags are what run and call share.
+type runFlags struct{ yes, dryRun bool }
+
+func (f *runFlags) addTo(cmd *cobra.Command) {
+	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every write without asking")
+	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "make the reads, and only list the writes")
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var code string
+	var flags runFlags
+	cmd := &cobra.Command{
+		Use:   "run [FILE | -e CODE]",
+		Short: "Run a script, and print its result",
+		Example: `  dotcall run -e 'return await tools.demo.books.list()'
+  dotcall run report.js --dry-run
+  echo 'return 1 + 1' | dotcall run`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.withServer(func(ctx context.Context, args []string) error {
+			switch {
+			case code != "" && len(args) > 0:
+				return usageErrorf("give a file or -e, not both")
+			case code != "":
+				return a.runScript(ctx, code, flags)
+			case len(args) == 0 && a.interactive():
+				return usageErrorf("give a file, or the code with -e")
+			}
+			data, err := a.readInput(append(args, "-")[0])
+			if err != nil {
+				return err
+			}
+			return a.runScript(ctx, string(decodeText(data)), flags)
+		}),
+	}
+	cmd.Flags().StringVarP(&code, "eval", "e", "", "the script's `code`")
+	flags.addTo(cmd)
+	return cmd
+}
+
+func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
+	manager, caller := a.srv.Runs(), server.LocalCaller()
+	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, DryRun: flags.dryRun})
+	if err != nil {
+		return err
+	}
+	// Stopping the run, and not leaving it, is what lists the writes that it made.
+	var stopped error
+	for waiting, until := ctx, runs.AnyPending; ; {
+		run, err := manager.Await(waiting, caller, id, runs.Watch{Until: until})
+		if err != nil {
+			return err
+		}
+		if run.Status.Finished() {
+			return a.printRun(context.WithoutCancel(ctx), run, stopped)
+		}
+		if stopped = ctx.Err(); stopped == nil {
+			stopped = a.answer(ctx, run.Pending[0], flags.yes)
+		}
+		if stopped != nil {
+			waiting, until = context.WithoutCancel(ctx), func([]runs.Approval) bool { return false }
+			if err := manager.Cancel(waiting, id); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) error {
+	d := runs.Decision{Ruling: runs.Approved, Span: runs.ForRun, By: a.person() + " with --yes"}
+	switch {
+	case a.interactive() && (!yes || approval.Form != nil):
+		var err error
+		if d, err = a.confirm(ctx, approval, false); err != nil {
+			return err
+		}
+	case !yes:
+		return exitError{exitNotApproved, fmt.Errorf("%s needs approval, and there is no terminal to ask on, so it was not sent. Pass --yes to approve, or --dry-run to see the writes", approval.Headline())}
+	case approval.Form != nil:
+		d.Ruling = runs.Denied // --yes can't fill in a form
+	}
+	_, err := a.srv.Runs().Decide(ctx, []runs.Approval{approval}, d)
+	return err
+}
+
+// printRun prints a finished run, and returns its error, or why it was stopped.
+func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error {
+	if run.Status == runs.Completed && len(run.Truncated) > 0 { // a person or a pipe can take all of it
+		whole, err := a.srv.Runs().Result(ctx, server.LocalCaller(), run.RunID)
+		if err != nil {
+			return err
+		}
+		run.Result, run.Truncated, run.Next = whole.JSON, nil, ""
+	}
+	if err := a.showRun(run); err != nil || run.Error == nil {
+		return err
+	}
+	if stopped != nil {
+		return stopped
+	}
+	failure := errors.New(run.Error.Error())
+	if run.Error.Line > 0 {
+		failure = fmt.Errorf("line %d: %w", run.Error.Line, failure)
+	}
+	if run.Error.Name == string(sources.DeniedError) {
+		return exitError{exitNotApproved, failure}
+	}
+	return failure
+}
+
+func (a *app) showRun(run *runs.Run) error {
+	if a.json {
+		return a.printJSON(run)
+	}
+	for _, line := range run.Logs {
+		a.notef("%s\n", line)
+	}
+	for _, write := range run.Writes {
+		a.notef("write %s: %s %s\n", write.Outcome, write.Tool, write.Arguments)
+	}
+	if run.Result == nil {
+		return nil
+	}
+	return a.printJSON(run.Result)
+}

@@ -1,0 +1,209 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+func (a *app) runsCommand() *cobra.Command {
+	var filter runs.Filter
+	var follow, export, cancel bool
+	cmd := &cobra.Command{
+		Use:   "runs [RUN_ID]",
+		Short: "List runs, or show one with all its calls",
+		Example: `  dotcall runs --status failed
+  dotcall runs run_7hq2m4x9w3n5r8t6v2yb
+  dotcall runs --follow
+  dotcall runs --export > journal.jsonl`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: a.withServer(func(ctx context.Context, args []string) error {
+			statuses := []runs.Status{"", runs.Running, runs.Paused, runs.Completed, runs.Failed, runs.Interrupted}
+			switch {
+			case !slices.Contains(statuses, filter.Status):
+				return usageErrorf("--status is %q: use running, paused, completed, failed or interrupted", filter.Status)
+			case cancel && len(args) == 0:
+				return usageErrorf("--cancel needs a run's id")
+			case cancel:
+				if err := a.srv.Runs().Cancel(ctx, args[0]); err != nil {
+					return err
+				}
+				return a.report(map[string]string{"cancelled": args[0]}, "Asked %s to stop.", args[0])
+			case len(args) == 1:
+				return a.showReport(ctx, args[0])
+			case follow:
+				return a.followRuns(ctx, filter, export)
+			case export:
+				return a.exportRuns(ctx, filter)
+			}
+			list, err := a.srv.Runs().List(ctx, filter)
+			if err != nil {
+				return err
+			}
+			return printList(a, list, "There are no such runs yet.", "RUN\tSTARTED\tSTATUS\tCALLER\tCALLS\tCODE", runRow)
+		}),
+	}
+	f := cmd.Flags()
+	f.StringVar((*string)(&filter.Status), "status", "", "only runs that are running, paused, completed, failed or interrupted")
+	f.StringVar(&filter.Caller, "caller", "", "only this caller's runs")
+	f.StringVar(&filter.Source, "source", "", "only runs that called this source")
+	f.IntVar(&filter.Limit, "limit", 20, "how many runs to list")
+	f.BoolVarP(&follow, "follow", "f", false, "print each run as it ends")
+	f.BoolVar(&export, "export", false, "print every run with its calls, as JSON lines")
+	f.BoolVar(&cancel, "cancel", false, "stop the run")
+	return cmd
+}
+
+func runRow(r runs.Summary) []string {
+	code := []rune(r.Excerpt)
+	if len(code) > 50 {
+		code = append(code[:49], '…')
+	}
+	return []string{r.ID, r.Started.Local().Format(time.DateTime), string(r.Status), r.Caller, strconv.Itoa(r.Calls), string(code)}
+}
+
+// eachRun goes through all the runs that a filter picks, newest first.
+func (a *app) eachRun(ctx context.Context, filter runs.Filter, visit func(runs.Summary) error) error {
+	filter.Limit = 500
+	for seen := map[string]bool{}; ; {
+		page, err := a.srv.Runs().List(ctx, filter)
+		if err != nil {
+			return err
+		}
+		last := map[string]bool{}
+		for _, run := range page {
+			if last[run.ID] = true; !seen[run.ID] {
+				if err := visit(run); err != nil {
+					return err
+				}
+			}
+		}
+		if len(page) < filter.Limit {
+			return nil
+		}
+		// Pages overlap by a moment, so that runs which started together aren't lost between two.
+		seen, filter.Before = last, page[len(page)-1].Started.Add(time.Microsecond)
+	}
+}
+
+func (a *app) exportRuns(ctx context.Context, filter runs.Filter) error {
+	return a.eachRun(ctx, filter, func(run runs.Summary) error { return a.exportRun(ctx, run.ID) })
+}
+
+func (a *app) exportRun(ctx context.Context, id string) error {
+	report, err := a.srv.Runs().Report(ctx, id)
+	if err != nil {
+		return err
+	}
+	return a.encodeJSON(report, "")
+}
+
+func (a *app) followRuns(ctx context.Context, filter runs.Filter, export bool) error {
+	// A run reaches the store a moment after it ends, so each look goes back a little.
+	const overlap = 10 * time.Second
+	began, printed := time.Now(), map[string]bool{}
+	for filter.FinishedAfter = began; ctx.Err() == nil; {
+		now, current := time.Now(), map[string]bool{}
+		var fresh []runs.Summary
+		err := a.eachRun(ctx, filter, func(run runs.Summary) error {
+			if current[run.ID] = true; !printed[run.ID] {
+				fresh = append(fresh, run)
+			}
+			return nil
+		})
+		for _, run := range slices.Backward(fresh) {
+			err = cmp.Or(err, a.printFollowed(ctx, run, export))
+		}
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+		if printed = current; now.Sub(began) > overlap {
+			filter.FinishedAfter = now.Add(-overlap)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(300 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+func (a *app) printFollowed(ctx context.Context, run runs.Summary, export bool) error {
+	switch {
+	case export:
+		return a.exportRun(ctx, run.ID)
+	case a.json:
+		return a.encodeJSON(run, "")
+	}
+	a.printf("%s\n", toolsproxy.Visible(strings.Join(runRow(run), "  ")))
+	return nil
+}
+
+func (a *app) showReport(ctx context.Context, id string) error {
+	r, err := a.srv.Runs().Report(ctx, id)
+	if err != nil {
+		return err
+	}
+	if a.json {
+		return a.printJSON(r)
+	}
+	a.printf("%s, %s, by %s, started %s", r.ID, r.Status, toolsproxy.Visible(r.Caller), r.Started.Local().Format(time.DateTime))
+	if !r.Finished.IsZero() {
+		a.printf(", took %v", r.Finished.Sub(r.Started).Round(time.Millisecond))
+	}
+	section := func(title, text string) {
+		if text != "" {
+			a.printf("\n%s\n%s\n", title, indent(text))
+		}
+	}
+	a.printf("\n")
+	section("Code", r.Code)
+	section("Logs", strings.Join(r.Reply.Logs, "\n"))
+	section("Result", string(r.Reply.Result))
+	if r.Reply.Error != nil {
+		section("Error", r.Reply.Error.Error())
+	}
+	var calls, waiting []string
+	for _, call := range r.Calls {
+		calls = append(calls, callText(call))
+	}
+	for _, approval := range r.Approvals {
+		if approval.Decision == nil {
+			waiting = append(waiting, approval.ID+"  "+approval.Headline())
+		}
+	}
+	section("Calls", strings.Join(calls, "\n"))
+	section("Waiting for `dotcall approve`", strings.Join(waiting, "\n"))
+	return nil
+}
+
+func callText(c toolsproxy.CallRecord) string {
+	facts := []string{string(c.Outcome)}
+	if c.Status != 0 {
+		facts = append(facts, "HTTP "+strconv.Itoa(c.Status))
+	}
+	if c.Took > 0 {
+		facts = append(facts, c.Took.Round(100*time.Microsecond).String(), humanize.IBytes(uint64(c.Bytes)))
+	}
+	if c.DecidedBy != "" {
+		facts = append(facts, c.Decision+" by "+c.DecidedBy)
+	} else if c.Decision != "" {
+		facts = append(facts, c.Decision)
+	}
+	lines := []string{fmt.Sprintf("%d. %s: %s", c.Seq, c.Tool, strings.Join(facts, ", ")), c.Method + " " + c.URL, string(c.Arguments), c.Error}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" || line == "{}" })
+	for i, line := range lines {
+		lines[i] = toolsproxy.Visible(line)
+	}
+	return strings.Join(lines, "\n   ")
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/server"
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+func (a *app) searchCommand() *cobra.Command {
+	var search toolsproxy.Search
+	cmd := &cobra.Command{
+		Use:   "search [QUERY...]",
+		Short: "Find tools by words",
+		Example: `  dotcall search order a book
+  dotcall search --source demo --method POST
+  dotcall search --source demo --code 'return Object.keys(spec.paths)'`,
+		RunE: a.withServer(func(ctx context.Context, words []string) error {
+			search.Query = strings.Join(words, " ")
+			found, err := a.srv.Proxy().Search(ctx, server.LocalCaller(), search)
+			if err != nil {
+				return err
+			}
+			return a.printFound(found)
+		}),
+	}
+	f := cmd.Flags()
+	f.StringVar(&search.Source, "source", "", "only this source")
+	f.StringVar(&search.Method, "method", "", "only this HTTP method")
+	f.IntVar(&search.Limit, "limit", 0, "how many hits (default 10)")
+	f.IntVar(&search.Offset, "offset", 0, "skip this many hits")
+	f.StringVar(&search.Code, "code", "", "run JavaScript over spec, the document of --source")
+	return cmd
+}
+
+func (a *app) printFound(found *toolsproxy.Found) error {
+	switch {
+	case a.json:
+		return a.printJSON(found)
+	case found.Result != nil:
+		return a.printJSON(found.Result)
+	case found.Sources != nil && len(found.Items) == 0:
+		return printList(a, found.Sources, noSources, "SOURCE\tKIND\tTOOLS\tTITLE", func(s toolsproxy.SourceInfo) []string {
+			return []string{s.Namespace, s.Kind, strconv.Itoa(s.Tools), s.Title}
+		})
+	}
+	for _, item := range found.Items {
+		a.printf("%s\n", strings.TrimSpace(item.ID+"  "+toolsproxy.Visible(item.Method+" "+item.Path)))
+		if item.Summary != "" {
+			a.printf("  %s\n", toolsproxy.Visible(item.Summary))
+		}
+		a.printf("  %s\n", toolsproxy.Visible(item.Signature))
+	}
+	if found.NextOffset > 0 {
+		a.notef("%d more: pass --offset %d\n", found.Total-found.NextOffset, found.NextOffset)
+	}
+	if len(found.Items) == 0 {
+		a.notef("No tool matches. %s\n", found.Hint)
+	}
+	return nil
+}

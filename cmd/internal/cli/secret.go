@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/credentials"
+)
+
+func (a *app) secretCommand() *cobra.Command {
+	return group("secret", "Store the credentials that sources use", `  dotcall secret set shop_token
+  dotcall secret list`,
+		a.secretSetCommand(),
+		&cobra.Command{
+			Use: "list", Aliases: []string{"ls"}, Short: "List the secrets, without their values", Example: `  dotcall secret list`,
+			Args: cobra.NoArgs,
+			RunE: a.withServer(func(ctx context.Context, _ []string) error {
+				secrets, err := a.srv.Admin().Secrets().List(ctx)
+				if err != nil {
+					return err
+				}
+				return printList(a, secrets, "There are no secrets. Store one with `dotcall secret set NAME`.", "SECRET\tFROM\tGOES TO", func(s credentials.Info) []string {
+					return []string{s.Name, s.Kind, cmp.Or(strings.Join(s.Origins, ", "), "nowhere yet")}
+				})
+			}),
+		},
+		&cobra.Command{
+			Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a secret", Example: `  dotcall secret remove shop_token`,
+			Args: cobra.ExactArgs(1),
+			RunE: a.withServer(func(ctx context.Context, args []string) error {
+				if err := a.srv.Admin().Secrets().Remove(ctx, args[0]); err != nil {
+					return err
+				}
+				return a.report(map[string]string{"removed": args[0]}, "Removed the secret %s.", args[0])
+			}),
+		},
+	)
+}
+
+func (a *app) secretSetCommand() *cobra.Command {
+	var secret credentials.Secret
+	var origins []string
+	cmd := &cobra.Command{
+		Use:   "set NAME [-- COMMAND...]",
+		Short: "Store a secret from standard input, or point it at a variable, file or command",
+		Long: `Store a secret from standard input, or point it at a variable, file or command.
+
+A secret goes only to the origins that it is bound to, by --origin or by
+"dotcall source add". With --origin and an empty value, the old value stays.`,
+		Example: `  dotcall secret set shop_token
+  gh auth token | dotcall secret set github --origin https://api.github.com
+  dotcall secret set stripe --env STRIPE_KEY
+  dotcall secret set stripe -- op read op://dev/stripe/key`,
+		Args: cobra.MinimumNArgs(1),
+	}
+	cmd.RunE = a.withServer(func(ctx context.Context, args []string) (err error) {
+		if secret.Command = args[1:]; len(args) > 1 && cmd.ArgsLenAtDash() != 1 {
+			return usageErrorf("the value goes on standard input, where your shell's history doesn't keep it")
+		}
+		for i, text := range origins {
+			if origins[i], err = outbound.ParseOrigin(text); err != nil {
+				return usageErrorf("--origin: %v", err)
+			}
+		}
+		if secret.File != "" {
+			if secret.File, err = filepath.Abs(secret.File); err != nil {
+				return err
+			}
+		}
+		return a.setSecret(ctx, args[0], secret, origins)
+	})
+	cmd.Flags().StringSliceVar(&origins, "origin", nil, "let the secret go to this `URL`'s origin")
+	cmd.Flags().StringVar(&secret.Env, "env", "", "read it from this `variable` of the server")
+	cmd.Flags().StringVar(&secret.File, "file", "", "read it from this `file`")
+	return cmd
+}
+
+func (a *app) setSecret(ctx context.Context, name string, secret credentials.Secret, origins []string) (err error) {
+	vault := a.srv.Admin().Secrets()
+	pointer := secret.Env != "" || secret.File != "" || len(secret.Command) > 0
+	if !pointer {
+		if secret.Value, err = a.readSecret(ctx, name); err != nil {
+			return err
+		}
+	}
+	switch {
+	case pointer || secret.Value != "":
+		err = vault.Set(ctx, name, secret, origins)
+	case len(origins) > 0:
+		err = vault.Bind(ctx, name, origins)
+	default:
+		err = usageErrorf("the value is empty, so nothing was stored. Pipe it in, like: gh auth token | dotcall secret set %s", name)
+	}
+	if err != nil {
+		return err
+	}
+	secrets, err := vault.List(ctx)
+	i := slices.IndexFunc(secrets, func(s credentials.Info) bool { return s.Name == name })
+	if i < 0 {
+		return err
+	}
+	if len(secrets[i].Origins) == 0 {
+		return a.report(secrets[i], "Stored %s. Use it with `dotcall source add NAME LOCATION --bearer %[1]s`.", name)
+	}
+	return a.report(secrets[i], "Stored %s. It goes only to %s.", name, strings.Join(secrets[i].Origins, ", "))
+}
+
+func (a *app) readSecret(ctx context.Context, name string) (string, error) {
+	fd, isTerminal := terminalOf(a.Stdin)
+	if !isTerminal {
+		data, err := a.readInput("-")
+		return strings.TrimSpace(string(decodeText(data))), err
+	}
+	state, err := term.GetState(fd)
+	if err != nil {
+		return "", err
+	}
+	defer term.Restore(fd, state) //nolint:errcheck // after Ctrl-C, echo must come back if it can
+	a.notef("Value of %s (not shown): ", name)
+	defer a.notef("\n")
+	return interruptible(ctx, func() (string, error) {
+		value, err := term.ReadPassword(fd)
+		return strings.TrimSpace(string(value)), err
+	})
+}

@@ -1,0 +1,168 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+)
+
+const noSources = "There are no sources. Add one with `dotcall source add NAME LOCATION`."
+
+func (a *app) sourceCommand() *cobra.Command {
+	return group("source", "Add and manage the APIs that scripts can call", `  dotcall source add shop https://shop.example/openapi.json
+  dotcall source list`,
+		a.sourceAddCommand(),
+		&cobra.Command{
+			Use: "list", Aliases: []string{"ls"}, Short: "List the sources", Example: `  dotcall source list --json`,
+			Args: cobra.NoArgs, RunE: a.withServer(a.listSources),
+		},
+		&cobra.Command{
+			Use: "show NAME", Short: "Show a source, with what was skipped and why", Example: `  dotcall source show shop`,
+			Args: cobra.ExactArgs(1), RunE: a.withServer(a.showSource),
+		},
+		&cobra.Command{
+			Use: "refresh NAME", Short: "Load a source again, and say what changed", Example: `  dotcall source refresh shop`,
+			Args: cobra.ExactArgs(1),
+			RunE: a.withServer(func(ctx context.Context, args []string) error {
+				added, err := a.srv.Admin().RefreshSource(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				return a.printAdded("Refreshed", added)
+			}),
+		},
+		&cobra.Command{
+			Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a source; its secrets and rules stay", Example: `  dotcall source remove shop`,
+			Args: cobra.ExactArgs(1),
+			RunE: a.withServer(func(ctx context.Context, args []string) error {
+				if err := a.srv.Admin().RemoveSource(ctx, args[0]); err != nil {
+					return err
+				}
+				return a.report(map[string]string{"removed": args[0]}, "Removed %s.", args[0])
+			}),
+		},
+	)
+}
+
+// sourceView is a source as the command line shows it.
+type sourceView struct {
+	Namespace string             `json:"namespace"`
+	Kind      string             `json:"kind"`
+	Title     string             `json:"title,omitempty"`
+	Tools     int                `json:"tools"`
+	Location  string             `json:"location,omitempty"`
+	Command   []string           `json:"command,omitempty"`
+	BaseURL   string             `json:"baseUrl,omitempty"`
+	Origins   []string           `json:"origins,omitempty"`
+	Auth      []credentials.Auth `json:"auth,omitempty"`
+	Headers   []string           `json:"headers,omitempty"`
+	Include   []string           `json:"include,omitempty"`
+	Exclude   []string           `json:"exclude,omitempty"`
+	Updated   time.Time          `json:"updated"`
+	*sources.Notes
+}
+
+func viewOf(e *sources.Entry) sourceView {
+	c := e.Config
+	view := sourceView{
+		Namespace: c.Namespace, Kind: c.Kind, Title: e.Title, Tools: e.Tools, Location: c.Location, Command: c.Command, BaseURL: c.BaseURL,
+		Origins: e.Origins, Auth: c.Credentials.Auth, Include: c.Include, Exclude: c.Exclude, Updated: e.Updated,
+	}
+	if c.Credentials.Headers != nil {
+		view.Headers = c.Credentials.Headers.Names
+	}
+	return view
+}
+
+func (v sourceView) from() string { return cmp.Or(v.Location, strings.Join(v.Command, " "), "(text)") }
+
+func (a *app) listSources(ctx context.Context, _ []string) error {
+	entries, err := a.srv.Admin().Sources(ctx)
+	if err != nil {
+		return err
+	}
+	var views []sourceView
+	for _, entry := range entries {
+		views = append(views, viewOf(entry))
+	}
+	return printList(a, views, noSources, "SOURCE\tKIND\tTOOLS\tFROM", func(v sourceView) []string {
+		return []string{v.Namespace, v.Kind, strconv.Itoa(v.Tools), v.from()}
+	})
+}
+
+func (a *app) showSource(ctx context.Context, args []string) error {
+	entry, err := a.srv.Admin().Source(ctx, args[0])
+	if err != nil {
+		return err
+	}
+	notes, err := entry.Notes()
+	if err != nil {
+		return err
+	}
+	v := viewOf(entry)
+	if v.Notes = &notes; a.json {
+		return a.printJSON(v)
+	}
+	line := func(label string, values ...string) {
+		if text := strings.Join(values, ", "); text != "" {
+			a.printf("%-9s %s\n", label, toolsproxy.Visible(text))
+		}
+	}
+	line("source", v.Namespace+" ("+v.Kind+")")
+	line("title", v.Title)
+	line("from", v.from())
+	line("calls", v.Origins...)
+	line("tools", strconv.Itoa(v.Tools))
+	for _, auth := range v.Auth {
+		line("auth", strings.Join(strings.Fields(strings.Join([]string{auth.Type, auth.Flow, auth.In, auth.Name, auth.Username, auth.Secret}, " ")), " "))
+	}
+	line("headers", v.Headers...)
+	line("include", v.Include...)
+	line("exclude", v.Exclude...)
+	line("updated", v.Updated.Local().Format(time.DateTime))
+	for _, warning := range notes.Warnings {
+		line("warning", warning)
+	}
+	for _, skipped := range notes.Skipped {
+		line("skipped", skipped.Operation+": "+skipped.Reason)
+	}
+	return nil
+}
+
+func (a *app) printAdded(verb string, added *admin.Added) error {
+	const listed = 10
+	if a.json {
+		return a.printJSON(added)
+	}
+	a.printf("%s %s (%s): %s", verb, added.Namespace, added.Kind, plural(added.Tools, "tool"))
+	if len(added.Origins) > 0 {
+		a.printf(", calling %s", strings.Join(added.Origins, ", "))
+	}
+	a.printf(".\n")
+	for _, change := range []struct {
+		what string
+		ids  []string
+	}{{"added", added.Added}, {"changed", added.Changed}, {"removed", added.Removed}} {
+		if n := len(change.ids); n > listed {
+			a.printf("  %s: %s, and %d more\n", change.what, strings.Join(change.ids[:listed], ", "), n-listed)
+		} else if n > 0 {
+			a.printf("  %s: %s\n", change.what, strings.Join(change.ids, ", "))
+		}
+	}
+	for _, warning := range added.Warnings[:min(len(added.Warnings), listed)] {
+		a.notef("warning: %s\n", toolsproxy.Visible(warning))
+	}
+	if n := len(added.Skipped); n > 0 {
+		a.notef("Skipped %s: `dotcall source show %s` says why.\n", plural(n, "operation"), added.Namespace)
+	}
+	return nil
+}

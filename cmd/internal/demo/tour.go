@@ -1,0 +1,104 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// Tour plays an agent: it takes a real MCP client through a source, a search,
+// a read and an approved write, and prints each step.
+func Tour(ctx context.Context, server *mcp.Server, out io.Writer) error {
+	t := &tour{out: out}
+	serverEnd, clientEnd := mcp.NewInMemoryTransports()
+	if _, err := server.Connect(ctx, serverEnd, nil); err != nil {
+		return err
+	}
+	client := mcp.NewClient(&mcp.Implementation{Name: "dotcall demo", Version: "1"}, &mcp.ClientOptions{ElicitationHandler: t.approve})
+	var err error
+	if t.session, err = client.Connect(ctx, clientEnd, nil); err != nil {
+		return err
+	}
+	defer t.session.Close()
+
+	fmt.Fprintln(out, "An MCP client is connected to dotcall. The API is a sample bookshop inside this process.")
+	t.execute(ctx, "Add the API from its OpenAPI document",
+		`const added = await tools.executor.openapi.addSource({namespace: "`+Namespace+`", spec: "`+DocumentURL+`"});`,
+		`return added.tools + " tools";`)
+	t.search(ctx, "Find an operation", "order a book")
+	t.execute(ctx, "Read: every page, filtered before the model sees it",
+		`const books = await tools.demo.books.list({}, {all: true});`,
+		`return books.filter(b => b.author === "Jane Austen").map(({id, title, stock}) => ({id, title, stock}));`)
+	t.execute(ctx, "Write: nothing is sent until a person approves",
+		`const order = await tools.demo.orders.create({body: {bookId: 6, quantity: 2}});`,
+		`const {stock} = await tools.demo.books.get({id: 6});`,
+		`return {order, stockLeft: stock};`)
+	if t.err != nil {
+		return t.err
+	}
+	fmt.Fprint(out, `
+That is all there is to it. Next:
+  dotcall mcp --demo              give your own agent this shop
+  dotcall source add NAME URL     add your own API
+`)
+	return nil
+}
+
+// A tour stops at its first error.
+type tour struct {
+	out     io.Writer
+	session *mcp.ClientSession
+	steps   int
+	err     error
+}
+
+func (t *tour) block(label, text string) {
+	fmt.Fprintf(t.out, "   %-8s %s\n", label, strings.ReplaceAll(text, "\n", "\n            "))
+}
+
+func (t *tour) call(ctx context.Context, title, tool, argument, value string, reply any) bool {
+	if t.err != nil {
+		return false
+	}
+	t.steps++
+	fmt.Fprintf(t.out, "\n%d. %s\n", t.steps, title)
+	t.block(tool, value)
+	var result *mcp.CallToolResult
+	if result, t.err = t.session.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: map[string]string{argument: value}}); t.err != nil {
+		return false
+	}
+	text := result.Content[0].(*mcp.TextContent).Text
+	if t.err = json.Unmarshal([]byte(text), reply); result.IsError {
+		t.err = fmt.Errorf("the demo's %s failed: %s", tool, text)
+	}
+	return t.err == nil
+}
+
+func (t *tour) execute(ctx context.Context, title string, code ...string) {
+	var run runs.Run
+	if t.call(ctx, title, "execute", "code", strings.Join(code, "\n"), &run) {
+		t.block("result", string(run.Result))
+	}
+}
+
+func (t *tour) search(ctx context.Context, title, query string) {
+	var found toolsproxy.Found
+	if t.call(ctx, title, "search", "query", query, &found) {
+		for _, item := range found.Items[:min(len(found.Items), 2)] {
+			t.block("hit", fmt.Sprintf("%s %s: %s\n%s", item.Method, item.Path, item.Summary, item.Signature))
+		}
+	}
+}
+
+func (t *tour) approve(_ context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+	t.block("question", strings.ReplaceAll(req.Params.Message, "\n\n", "\n"))
+	t.block("answer", "approved (the demo answers for you)")
+	return &mcp.ElicitResult{Action: "accept", Content: map[string]any{}}, nil
+}
