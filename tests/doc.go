@@ -1,0 +1,6 @@
+// Package tests drives dotcall from outside.
+//
+// Four suites, in the folders below, come in by four doors, and each sees what
+// the others can't: inmemory, rawhttp, network and stdio. The files here go by
+// subject, and take whichever door the subject needs.
+package tests

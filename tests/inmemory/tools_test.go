@@ -1,0 +1,198 @@
+package inmemory
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/server"
+	"github.com/dotcall/dotcall/tests/internal/harness"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// withShop returns a server that has the source shop, and a client of it.
+func withShop(t *testing.T, opts server.Options, client harness.ClientOptions) (*harness.Embedded, *harness.Client) {
+	t.Helper()
+	srv := harness.Embed(t, opts)
+	srv.AddShop(t, "shop")
+	return srv, srv.Connect(t, client)
+}
+
+func TestToolListIsSmallAndNamesTheSources(t *testing.T) {
+	srv := harness.Embed(t, server.Options{})
+	for i := range 80 {
+		srv.AddShop(t, fmt.Sprint("aRatherLongSourceName", i))
+	}
+	var names []string
+	var parts [][]any
+	for _, tool := range srv.Connect(t, harness.ClientOptions{}).Tools() {
+		names, parts = append(names, tool.Name), append(parts, []any{tool.Name, tool.Description, tool.InputSchema})
+		if len(tool.Description) > 2048 {
+			t.Errorf("the description of %s has %d bytes, and some clients cut at 2048", tool.Name, len(tool.Description))
+		}
+	}
+	if !slices.Equal(names, []string{"execute", "resume", "search"}) {
+		t.Errorf("the tools are %v", names)
+	}
+	if size := len(harness.JSON(parts)); size > 4000 {
+		t.Errorf("the tools take %d bytes", size)
+	}
+	harness.WantWords(t, harness.JSON(parts), "aRatherLongSourceName0 (7)", "more.")
+}
+
+func TestClientsHearOfANewSource(t *testing.T) {
+	harness.EachProtocol(t, func(t *testing.T, protocol string) {
+		changed := make(chan struct{}, 100)
+		srv := harness.Embed(t, server.Options{})
+		client := srv.Connect(t, harness.ClientOptions{Protocol: protocol, Answer: harness.Say("accept"), SDK: mcp.ClientOptions{
+			ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} },
+		}})
+		client.AddSource("shop", harness.Shop(harness.ShopOrigin))
+		<-changed
+		harness.WantWords(t, harness.JSON(client.Tools()), "shop (7)")
+	})
+}
+
+func TestEveryReplyFitsItsSchema(t *testing.T) {
+	_, client := withShop(t, server.Options{}, harness.ClientOptions{})
+	for _, c := range []struct {
+		tool   string
+		args   harness.Args
+		result string
+		error  string
+	}{
+		{"execute", harness.Args{"code": "return [1, {a: 2}]"}, `[1,{"a":2}]`, ""},
+		{"execute", harness.Args{"code": "return 'a <b>'"}, `"a <b>"`, ""},
+		{"execute", harness.Args{"code": "return ''"}, `""`, ""},
+		{"execute", harness.Args{"code": "return []"}, `[]`, ""},
+		{"execute", harness.Args{"code": "return null"}, `null`, ""},
+		{"execute", harness.Args{"code": "console.log(1)"}, ``, ""},
+		{"execute", harness.Args{"code": "return 1", "timeoutMs": nil, "dryRun": nil}, `1`, ""},
+		{"execute", harness.Args{"code": "throw new RangeError('no')"}, ``, "RangeError"},
+		{"execute", harness.Args{"code": "throw Object.assign(new Error('x'), {line: 'one', status: []})"}, ``, "Error"},
+		{"execute", harness.Args{"code": "return ("}, ``, "SyntaxError"},
+		{"execute", nil, ``, "ArgumentError"},
+		{"execute", harness.Args{"code": 5}, ``, "ArgumentError"},
+		{"execute", harness.Args{"code": "return 1", "dry_run": true}, ``, "ArgumentError"},
+		{"resume", nil, ``, "ArgumentError"},
+		{"resume", harness.Args{"runId": "run_\x00unknown"}, ``, "ArgumentError"},
+	} {
+		if run := client.Call(c.tool, c.args); string(run.Result) != c.result || run.ErrorName() != c.error {
+			t.Errorf("%s %v gave %v", c.tool, c.args, run)
+		}
+	}
+	if found := client.Search(nil); len(found.Sources) != 1 || found.Sources[0].Tools != 7 {
+		t.Errorf("search with no arguments gave %s", harness.JSON(found))
+	}
+	for _, args := range []harness.Args{{"limit": "ten"}, {"source": "nope"}, {"ids": []string{"shop.nope"}}, {"code": "1"}, {"source": "shop", "code": "throw 1"}} {
+		if found := client.Search(args); found.Error == nil {
+			t.Errorf("search %v gave %s", args, harness.JSON(found))
+		}
+	}
+}
+
+func TestAddSourceSearchAndCall(t *testing.T) {
+	srv := harness.Embed(t, server.Options{})
+	client := srv.Connect(t, harness.Accepting())
+	srv.Spy.JSON("POST /approve", http.StatusOK, map[string]bool{"approved": true})
+	client.Want(`const {tools: count} = await tools.executor.openapi.addSource({namespace: "approveapi", spec: `+harness.JSON(harness.Shop(harness.ShopOrigin))+`});
+		return [count, await tools.approveapi.approve.approveThing({})]`, `[7,{"approved":true}]`)
+
+	hits := client.Search(harness.Args{"query": "order", "source": "approveapi", "method": "delete"}).Items
+	if len(hits) != 1 || hits[0].ID != "approveapi.orders.delete" || hits[0].Method != http.MethodDelete || hits[0].Path != "/orders/{id}" {
+		t.Fatalf("search gave %+v", hits)
+	}
+	client.Value(`await tools["approveapi.orders.list"]({status: "open"})`)
+	harness.WantSent(t, srv.Spy, "POST /approve", "GET /orders?status=open")
+	client.Want(`return [Object.keys(tools), (await tools.describe("approveapi.orders.get")).path, (await tools.search({query: "list orders"})).items[0].id]`,
+		`[["approveapi","executor"],"/orders/{id}","approveapi.orders.list"]`)
+
+	client.Want(`await tools.executor.sources.remove({namespace: "approveapi"}); return await tools.executor.sources.list()`, `[]`)
+	client.WantError(`await tools.approveapi.orders.list()`, "ToolNotFoundError")
+}
+
+func TestBadSourcesAndOptionsAreRefusedBeforeAnyQuestion(t *testing.T) {
+	srv, client := withShop(t, server.Options{}, harness.Accepting())
+	for code, want := range map[string][]string{
+		`addSource({namespace: "search", spec: "https://a.example/"})`:                              {"ArgumentError", "reserved"},
+		`addSource({namespace: "My-Shop", spec: "https://a.example/"})`:                             {"ArgumentError", "lower-case"},
+		`addSource({namespace: "a", spec: "/etc/passwd"})`:                                          {"SourceError", "can't read a file"},
+		`addSource({namespace: "a", spec: "file:///etc/passwd"})`:                                   {"SourceError", "can't read a file"},
+		`addSource({namespace: "a", spec: "https://me:pw@a.example/"})`:                             {"ArgumentError", "password"},
+		`addSource({namespace: "a", spec: "https://a.example/", auth: {type: "bearer", token: 1}})`: {"ArgumentError", "never holds one"},
+		`addSource({namespace: "a", spec: {message: "Not Found"}})`:                                 {"SourceError"},
+	} {
+		client.WantError("await tools.executor.openapi."+code, want[0], want[1:]...)
+	}
+	client.WantError(`await tools.executor.mcp.addSource({namespace: "a", command: ["sh"]})`, "ArgumentError", "command")
+	client.WantError(`await tools.shop.orders.create({}, {body: {}})`, "ArgumentError", "not an option")
+	client.WantError(`await tools.shop.orders.get("7")`, "ArgumentError", "one object")
+	if len(client.Questions()) > 0 {
+		t.Errorf("asked %q", client.Questions())
+	}
+	harness.WantSent(t, srv.Spy)
+}
+
+func TestCallsOverlapUpToTheLimit(t *testing.T) {
+	srv, client := withShop(t, server.Options{Limits: server.Limits{AtOnce: 5}}, harness.ClientOptions{})
+	var mu sync.Mutex
+	var open, most int
+	full := make(chan struct{})
+	fill := sync.OnceFunc(func() { close(full) })
+	srv.Spy.Handle("/", func(http.ResponseWriter, *http.Request) {
+		mu.Lock()
+		open++
+		if most = max(most, open); open == 5 {
+			fill()
+		}
+		mu.Unlock()
+		<-full // none is answered until five are in flight
+		mu.Lock()
+		open--
+		mu.Unlock()
+	})
+	client.Want(`return (await Promise.all(Array.from({length: 30}, () => tools.shop.orders.list()))).length`, "30")
+	if most != 5 {
+		t.Errorf("%d calls were in flight at once, want 5", most)
+	}
+}
+
+func TestAnImageReachesTheClient(t *testing.T) {
+	srv, client := withShop(t, server.Options{}, harness.ClientOptions{})
+	png := []byte("\x89PNG\r\n\x1a\n\x00\xff")
+	srv.Spy.Handle("/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "image/png")
+		w.Write(png)
+	})
+	run := client.Execute(`return {picture: await tools.shop.orders.list()}`)
+	for _, reply := range []harness.Run{run, client.Resume(run.RunID)} {
+		image, ok := reply.Raw.Content[len(reply.Raw.Content)-1].(*mcp.ImageContent)
+		if reply.Status != runs.Completed || !ok || image.MIMEType != "image/png" || !bytes.Equal(image.Data, png) {
+			t.Errorf("got %v with %#v", reply, reply.Raw.Content)
+		}
+	}
+}
+
+func TestAPanicInACallSparesTheServer(t *testing.T) {
+	srv, client := withShop(t, server.Options{}, harness.ClientOptions{})
+	srv.Spy.Handle("/", func(http.ResponseWriter, *http.Request) { panic("in the Fetcher") })
+	client.WantError(`await tools.shop.orders.list()`, "Error", "bug in dotcall")
+	client.Want(`return 7`, "7")
+}
+
+func TestAPanicInAHandlerSparesTheSession(t *testing.T) {
+	srv := harness.Embed(t, server.Options{})
+	srv.MCP().AddTool(&mcp.Tool{Name: "broken", InputSchema: map[string]string{"type": "object"}, OutputSchema: map[string]string{"type": "object"}},
+		func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) { panic("in a handler") })
+	client := srv.Connect(t, harness.ClientOptions{})
+	if _, err := client.Session.CallTool(t.Context(), &mcp.CallToolParams{Name: "broken"}); err == nil {
+		t.Error("the panic gave no error")
+	}
+	client.Want(`return 7`, "7")
+}

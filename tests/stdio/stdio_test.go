@@ -1,0 +1,128 @@
+package stdio
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/dotcall/dotcall/tests/internal/harness"
+)
+
+func greeting(capabilities string) string {
+	return `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":` + capabilities + `,"clientInfo":{"name":"raw","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+`
+}
+
+func execute(id int, code string) string {
+	return fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"execute","arguments":{"code":%s}}}`+"\n", id, harness.JSON(code))
+}
+
+type frame struct {
+	Version string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id"`
+	Method  string          `json:"method"`
+	Result  struct {
+		Run struct {
+			Status string          `json:"status"`
+			Result json.RawMessage `json:"result"`
+		} `json:"structuredContent"`
+	} `json:"result"`
+	Error struct {
+		Code int `json:"code"`
+	} `json:"error"`
+}
+
+// replies requires that every line is a frame, and returns the responses by id.
+func replies(t *testing.T, stdout string) map[string][]frame {
+	t.Helper()
+	byID := map[string][]frame{}
+	for line := range strings.Lines(stdout) {
+		var f frame
+		if err := json.Unmarshal([]byte(line), &f); err != nil || f.Version != "2.0" || !strings.HasSuffix(line, "\n") {
+			t.Fatalf("standard output has %q", line)
+		}
+		if f.Method == "" {
+			byID[string(f.ID)] = append(byID[string(f.ID)], f)
+		}
+	}
+	return byID
+}
+
+func wantResult(t *testing.T, got map[string][]frame, id int, want string) {
+	t.Helper()
+	if frames := got[fmt.Sprint(id)]; len(frames) != 1 || string(frames[0].Result.Run.Result) != want {
+		t.Errorf("request %d got %+v, want one reply with %s", id, frames, want)
+	}
+}
+
+func TestEveryRequestIsAnsweredBeforeExit(t *testing.T) {
+	home, input := harness.NewHome(t), greeting("{}")
+	for id := 1; id <= 5; id++ {
+		input += execute(id, fmt.Sprintf(`console.log("noise"); await new Promise(r => setTimeout(r, %d)); return %d`, 20*(id-1), id))
+	}
+	for _, args := range [][]string{{"mcp"}, {"--data", home.Dir, "mcp"}, {"mcp", "--data", home.Dir}, {"--demo", "mcp", "--log-level", "debug"}} {
+		got := replies(t, home.Pipe(strings.TrimSuffix(input, "\n"), args...))
+		for id := 1; id <= 5; id++ {
+			wantResult(t, got, id, fmt.Sprint(id))
+		}
+	}
+}
+
+func TestABadLineIsAnsweredAndTheServerCarriesOn(t *testing.T) {
+	input := "\uFEFF" + greeting("{}") + "not json\n\n{\"jsonrpc\":\n" + "\xff\x00\n" + `{"id":7,"method":"ping"}` + "\n[]\n" +
+		execute(8, strings.Repeat(" ", 17<<20)) + strings.ReplaceAll(execute(9, "return 9"), "\n", "\r\n")
+	got := replies(t, harness.NewHome(t).Pipe(input, "mcp"))
+	var codes []int
+	for _, id := range []string{"null", "7", "8"} {
+		for _, f := range got[id] {
+			codes = append(codes, f.Error.Code)
+		}
+	}
+	if want := "[-32700 -32700 -32700 -32600 -32600 -32600]"; fmt.Sprint(codes) != want {
+		t.Errorf("the error codes are %v, want %s", codes, want)
+	}
+	wantResult(t, got, 9, "9")
+}
+
+func TestEOFEndsWhatCanNoLongerBeAnswered(t *testing.T) {
+	home, api := harness.NewHome(t), harness.NewUpstream(t)
+	home.Run("source", "add", "shop", api.ShopURL())
+	input := greeting(`{"elicitation":{}}`) + execute(1, `await tools.shop.orders.delete({id: 1})`) +
+		execute(2, `await new Promise(r => setTimeout(r, 1e5))`) + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":2}}` + "\n"
+	if got := replies(t, home.Pipe(input, "mcp"))["1"]; len(got) != 1 || got[0].Result.Run.Status != "paused" {
+		t.Errorf("the write got %+v", got)
+	}
+	harness.WantWords(t, home.Run("approve", "--yes"), "Nothing waits")
+	harness.WantSent(t, api.Spy)
+}
+
+func TestApprovalsOnStdio(t *testing.T) {
+	harness.EachProtocol(t, func(t *testing.T, protocol string) {
+		api := harness.NewUpstream(t)
+		client, _ := harness.NewHome(t).Stdio(harness.ClientOptions{Protocol: protocol, Answer: harness.Say("accept")})
+		client.Value(`await tools.executor.openapi.addSource({namespace: "shop", spec: "` + api.ShopURL() + `"});
+			for (const id of [1, 2]) await tools.shop.orders.delete({id})`)
+		if harness.WantSent(t, api.Spy, "DELETE /orders/1", "DELETE /orders/2"); len(client.Questions()) != 3 {
+			t.Errorf("asked %q", client.Questions())
+		}
+	})
+}
+
+func TestSourcesAreSharedAndSurviveAKill(t *testing.T) {
+	home, api := harness.NewHome(t), harness.NewUpstream(t)
+	first, one := home.Stdio(harness.Accepting())
+	second, two := home.Stdio(harness.ClientOptions{})
+	first.AddSource("shop", api.ShopURL())
+	second.Want(`return await tools.shop.orders.list()`, `{"ok":true}`)
+	one.Kill()
+	two.Kill()
+	harness.WantWords(t, home.Run("run", "-e", "return await tools.shop.orders.list()"), `"ok": true`)
+}
+
+func TestDemo(t *testing.T) {
+	home := harness.NewHome(t)
+	harness.WantWords(t, home.Run("demo"), "5 tools", "demo.orders.create", "Persuasion", "POST https://shop.demo.invalid/orders", `"stockLeft":3`)
+	harness.WantWords(t, home.Try("", "source", "list").Stderr, "no sources")
+}
