@@ -19,7 +19,7 @@ import (
 func compressed[W io.WriteCloser](open func(io.Writer) W, text string) string {
 	var buf bytes.Buffer
 	w := open(&buf)
-	io.WriteString(w, text)
+	_, _ = io.WriteString(w, text)
 	w.Close()
 	return buf.String()
 }

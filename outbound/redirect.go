@@ -95,7 +95,7 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 			return nil, err
 		}
 	}
-	resp, err := c.Fetcher.Fetch(out)
+	resp, err := c.Fetcher.Fetch(out) //nolint:bodyclose // the exchange's receiver closes it
 	if _, blocked := errors.AsType[*BlockedError](err); blocked {
 		return nil, err
 	}

@@ -124,7 +124,8 @@ func (v *Vault) MaskJSON(json []byte) []byte {
 	}
 	out := make([]byte, 0, len(json)+len(marker))
 	done := 0
-	for start, end := 0, 0; len(spans) > 0 && end < len(json); {
+	for end := 0; len(spans) > 0 && end < len(json); {
+		var start int
 		start, end = nextScalar(json, end)
 		for len(spans) > 0 && spans[0].end <= start {
 			spans = spans[1:]

@@ -59,7 +59,7 @@ func (p *provider) serveAuth(w http.ResponseWriter, r *http.Request) {
 	case "/.well-known/oauth-authorization-server":
 		fmt.Fprintf(w, `{"issuer":%q,"authorization_endpoint":"%[1]s/authorize","token_endpoint":"%[1]s/token","registration_endpoint":"%[1]s/register"}`, p.url)
 	case "/register":
-		json.NewEncoder(w).Encode(map[string]string{"client_id": "registered"})
+		_ = json.NewEncoder(w).Encode(map[string]string{"client_id": "registered"})
 	case "/authorize":
 		_ = p.HandleAuthorizeRequest(w, r) // a failure shows as a missing code
 	case "/token":

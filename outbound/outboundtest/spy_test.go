@@ -35,7 +35,7 @@ func TestSpyRecordsReplacesAndResets(t *testing.T) {
 	expect(`{"ok":true}`, 1)
 	spy.JSON("POST /", http.StatusOK, 1)
 	expect("1", 2)
-	spy.Handle("POST /", func(w http.ResponseWriter, r *http.Request) { io.Copy(w, r.Body) })
+	spy.Handle("POST /", func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	expect("sent", 3)
 	spy.Reset()
 	expect(`{"ok":true}`, 1)
