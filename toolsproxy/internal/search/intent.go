@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"strings"
 )
 
 // An intent is a query as ranking understands it.
@@ -32,6 +33,8 @@ func parse(text string, indexes []*Index) intent {
 		switch {
 		case t.role == possessive:
 			c = concept{terms: callerTerms(), weight: possessiveWeight, minor: head >= 0}
+		case t.term == "who" && i == 0 && head >= 0:
+			c = concept{terms: personTerms(), weight: personWeight, marks: pathHead | titleHead, minor: true}
 		case t.role == vague:
 			c.weight, c.minor = vagueWeight, head >= 0
 		case t.role != content:
@@ -39,7 +42,7 @@ func parse(text string, indexes []*Index) intent {
 		case i == verbAt && t.verb.plain:
 			c.weight, c.minor = plainVerbWeight, head >= 0
 		case i == verbAt:
-			c.marks = leadVerb | pathHead
+			c.weight, c.marks = verbWeight, leadVerb|pathHead
 		case t.proper:
 			c.weight = properWeight
 		case i == head:
@@ -52,7 +55,7 @@ func parse(text string, indexes []*Index) intent {
 		in.add(c)
 	}
 	if head >= 0 {
-		in.count(tokens[head].plural)
+		in.count(tokens[head].plural || tokens[0].term == "who" && !slices.ContainsFunc(tokens, isPossessive))
 	}
 	// An operation takes an id, so a thing that is called by its name has to be looked up first.
 	if in.action&writing == 0 && slices.ContainsFunc(tokens, func(t token) bool { return t.proper }) {
@@ -62,8 +65,14 @@ func parse(text string, indexes []*Index) intent {
 	return in
 }
 
+func isPossessive(t token) bool { return t.role == possessive }
+
 func callerTerms() []relative {
 	return []relative{{"me", 1}, {"my", 1}, {"authenticated", 1}, {"current", likeWeight}, {"self", likeWeight}, {"user", hintWeight}}
+}
+
+func personTerms() []relative {
+	return []relative{{"member", 1}, {"user", 1}, {"person", 1}, {"contributor", 1}, {"participant", 1}}
 }
 
 func (in *intent) add(c concept) {
@@ -109,7 +118,7 @@ func (x *Index) nameAt(tokens []token) int {
 func (in *intent) takeVerb(tokens []token) int {
 	first := slices.IndexFunc(tokens, func(t token) bool { return t.role == content })
 	// "how do I delete" asks how to act, and "what is deleted" asks to read.
-	if first < 0 || slices.ContainsFunc(tokens[:first], func(t token) bool { return t.role == question }) &&
+	if first < 0 || slices.ContainsFunc(tokens[:first], func(t token) bool { return t.role == question || t.term == "which" }) &&
 		!slices.Contains([]string{"i", "to", "we", "you"}, tokens[first-1].term) {
 		in.action = reading
 		return -1
@@ -147,6 +156,12 @@ func verbStarting(tokens []token) verb {
 	}
 	if v, ok := verbs[word.term]; ok {
 		return v
+	}
+	if base, ok := strings.CutPrefix(word.term, "un"); ok && verbs[base].action&writing != 0 {
+		return verb{action: deleting | acting}
+	}
+	if base, ok := strings.CutPrefix(word.term, "re"); ok && verbs[base].action&writing != 0 {
+		return verb{action: updating | acting}
 	}
 	// What comes before "a", "my" or "on the" is a verb, and the verbs that read are known.
 	if next.term == "on" || next.term == "to" {

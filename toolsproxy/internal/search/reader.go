@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math"
 	"net/http"
 	"slices"
@@ -114,14 +115,11 @@ func (r *reader) read(tool *sources.Tool) traits {
 	r.current = r.current[:0]
 	lead, rest := firstSentence(withoutLinks(tool.Text.Description))
 	group, ownName := splitName(tool)
-	title := tool.Summary
-	if title == "" && len(lead) <= maxTitle && r.opensWithContent(lead) {
-		title = lead
-	}
-	if title == "" {
+	title, more := firstSentence(withoutLinks(cmp.Or(tool.Summary, lead)))
+	if len(title) > maxTitle || !r.opensWithContent(title) {
+		r.noteAll(title, leadStrength)
 		title = ownName
 	}
-	title, more := firstSentence(withoutLinks(title))
 
 	said := r.readTitle(title)
 	end := r.readPath(tool)

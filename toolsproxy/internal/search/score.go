@@ -107,7 +107,7 @@ func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, 
 		}
 		fit := fits[x.traits[tool].action]
 		if t.lead >= stemWeight { // it has the very verb of the query, whatever its method
-			fit = max(fit, sameVerb)
+			fit = 1
 		}
 		gain := 1 + titleGain*min(t.title, 1) + pathGain*min(t.path, 1) + headGain*t.head + leadGain*t.lead
 		yield(tool, t.match*gain*fit*x.traits[tool].prior)

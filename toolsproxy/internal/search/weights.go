@@ -19,14 +19,16 @@ const (
 	sameWeight   = 0.95
 	stemWeight   = 0.8
 	typoWeight   = 0.8
-	likeWeight   = 0.6
-	hintWeight   = 0.55
+	likeWeight   = 0.75
+	hintWeight   = 0.65
 	prefixWeight = 0.6
 )
 
 // How much a query's word matters, by its part in the query.
 const (
 	contextWeight    = 0.7 // past the first noun phrase
+	verbWeight       = 0.8
+	personWeight     = 0.7
 	properWeight     = 0.4 // part of a name, such as a title to look for
 	plainVerbWeight  = 0.15
 	vagueWeight      = 0.4
@@ -36,8 +38,8 @@ const (
 
 // What an operation gains, as a share of its match, when the query accounts for its own words.
 const (
-	titleGain = 0.4
-	pathGain  = 0.4
+	titleGain = 0.35
+	pathGain  = 0.5
 	headGain  = 0.2
 	leadGain  = 0.15
 )
@@ -45,7 +47,6 @@ const (
 // What is left of a score when an operation is not quite what was asked for.
 const (
 	otherNumber  = 0.85 // one item for a list, or the reverse
-	sameVerb     = 0.9
 	otherWrite   = 0.72
 	otherAction  = 0.5
 	unaskedWrite = 0.82
