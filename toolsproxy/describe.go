@@ -1,7 +1,9 @@
 package toolsproxy
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
 	"strings"
 
@@ -9,7 +11,12 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/internal/typescript"
 )
 
-const maxDescribed = 20
+const (
+	maxDescribed = 20
+	// maxSummary keeps ten hits to about 4,000 characters.
+	maxSummary     = 100
+	maxDescription = 2000
+)
 
 func (t target) signature(d *sources.Description) string {
 	return typescript.Signature(t.id, d, t.source.Type)
@@ -17,28 +24,43 @@ func (t target) signature(d *sources.Description) string {
 
 // item returns a nil description for a tool whose types can't be read.
 func (t target) item() (Item, *sources.Description) {
-	item := Item{ID: t.id, Method: t.tool.Method, Path: t.tool.Path, Summary: t.tool.Summary}
+	item := Item{ID: t.id, Method: t.tool.Method, Path: t.tool.Path, Summary: typescript.Brief(t.tool.Summary, maxSummary)}
 	d, err := t.source.Describe(t.tool)
 	if err != nil {
-		item.Signature = "// " + err.Error()
+		item.Signature = "// " + typescript.Brief(err.Error(), maxDescription)
 		return item, nil
+	}
+	if item.Summary == "" {
+		item.Summary = typescript.Brief(d.Text, maxSummary)
+	}
+	if t.tool.Deprecated {
+		item.Summary = strings.TrimSpace("(deprecated) " + item.Summary)
 	}
 	item.Signature = t.signature(d)
 	return item, d
 }
 
 // describe gives the types of tools, or of types that an earlier answer cut short.
+// An id that fails costs the others nothing, and is explained in the hint.
 func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
 	if len(ids) > maxDescribed {
 		return nil, sources.Errorf(sources.ArgumentError, "ids has %d entries: ask for at most %d at a time", len(ids), maxDescribed)
 	}
-	found := &Found{Total: len(ids)}
+	found := &Found{}
+	var failures []error
 	for _, id := range ids {
-		item, err := v.describe(caller, strings.TrimPrefix(id, "tools."), min(p.opts.Shown/len(ids), p.opts.Shown/2))
+		item, err := v.describe(caller, strings.TrimPrefix(id, "tools."), min(p.opts.Shown/len(ids), p.opts.Shown*3/4))
 		if err != nil {
-			return nil, err
+			failures = append(failures, err)
+			continue
 		}
 		found.Items = append(found.Items, item)
+	}
+	if found.Total = len(found.Items); found.Total == 0 {
+		return nil, failures[0]
+	}
+	if len(failures) > 0 {
+		found.Hint = errors.Join(failures...).Error()
 	}
 	return found, nil
 }
@@ -49,15 +71,15 @@ func (v *view) describe(caller Caller, id string, budget int) (Item, error) {
 	if err != nil {
 		return Item{}, err
 	}
-	if opened == nil {
+	if opened == nil || !v.showsAny(caller, namespace) {
 		return Item{}, v.notFound(caller, id)
 	}
 	tool, isTool := opened.Tool(name)
 	if !isTool {
-		if tools, _ := v.shown(caller, namespace); len(tools) == 0 || opened.Type(name) == nil {
-			return Item{}, v.notFound(caller, id)
+		if types := typescript.Type(namespace, name, opened.Type, budget); types != "" {
+			return Item{ID: id, Summary: "A type", Signature: "type " + name, Types: types}, nil
 		}
-		return Item{ID: id, Summary: "A type", Signature: "type " + name, Types: typescript.Type(namespace, name, opened.Type, budget)}, nil
+		return Item{}, v.notFound(caller, id)
 	}
 	verdict := v.judge(caller, id, tool.ReadOnly)
 	if verdict.Action == Deny {
@@ -67,7 +89,8 @@ func (v *view) describe(caller Caller, id string, budget int) (Item, error) {
 	if d == nil {
 		return Item{}, sources.Errorf(sources.SourceError, "%s can't be described: %s", id, strings.TrimPrefix(item.Signature, "// "))
 	}
-	item.Description, item.Types = d.Text, typescript.Tool(id, d, opened.Type, verdict.Action == Ask, budget)
+	item.Description = cmp.Or(typescript.Brief(d.Text, min(maxDescription, budget/6)), item.Summary)
+	item.Types = typescript.Tool(id, d, opened.Type, verdict.Action == Ask, budget-len(item.Description))
 	return item, nil
 }
 
@@ -81,7 +104,7 @@ func (p *Proxy) Declarations(ctx context.Context, w io.Writer, caller Caller, na
 	if err != nil {
 		return err
 	}
-	if opened == nil {
+	if opened == nil || !v.showsAny(caller, namespace) {
 		return v.noSource(caller, namespace)
 	}
 	tools, err := v.shown(caller, namespace)

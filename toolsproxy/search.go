@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/dotcall/dotcall/sandbox"
@@ -36,6 +37,7 @@ type Found struct {
 	Total      int             `json:"total"`
 	NextOffset int             `json:"nextOffset,omitempty"`
 	Sources    []SourceInfo    `json:"sources,omitzero"`
+	Groups     map[string]int  `json:"groups,omitempty"` // a source's tools, counted by group
 	Result     json.RawMessage `json:"result,omitempty"`
 	Truncated  []Cut           `json:"truncated,omitempty"`
 	Hint       string          `json:"hint,omitempty"`
@@ -76,6 +78,7 @@ func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, er
 	if err != nil {
 		return nil, err
 	}
+	s.Query = strings.TrimSpace(s.Query)
 	switch {
 	case s.Limit < 0 || s.Offset < 0:
 		return nil, sources.Errorf(sources.ArgumentError, "limit and offset can't be negative")
@@ -84,18 +87,18 @@ func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, er
 	case s.Code != "":
 		return p.searchByCode(ctx, v, caller, s)
 	case s.Query == "" && s.Source == "" && s.Method == "":
-		return &Found{Items: []Item{}, Sources: v.sources(caller)}, nil
+		return v.listSources(caller), nil
 	}
-	indexes, err := p.indexesFor(v, caller, s.Source)
+	return p.searchByWords(v, caller, s)
+}
+
+func (p *Proxy) searchByWords(v *view, caller Caller, s Search) (*Found, error) {
+	indexes, unread, err := p.indexesFor(v, caller, s)
 	if err != nil {
 		return nil, err
 	}
-	query := search.Query{Text: s.Query, Method: strings.ToUpper(s.Method), Offset: s.Offset, Limit: min(cmp.Or(s.Limit, defaultHits), maxHits)}
-	if !v.hidesNothing(caller) {
-		query.Keep = func(namespace string, tool *sources.Tool) bool { return v.shows(caller, namespace, tool) }
-	}
-	hits, total := search.Find(indexes, query)
-	found := &Found{Items: []Item{}, Total: total}
+	hits, total := search.Find(indexes, v.query(caller, s))
+	found := &Found{Items: make([]Item, 0, len(hits)), Total: total}
 	for _, hit := range hits {
 		t, err := v.resolve(caller, hit.Namespace+"."+hit.Tool.Name)
 		if err != nil {
@@ -104,45 +107,94 @@ func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, er
 		item, _ := t.item()
 		found.Items = append(found.Items, item)
 	}
+	switch {
+	case len(hits) == 0:
+		found.Hint = p.advise(v, caller, s, total)
+	case s.Query == "" && s.Method == "" && s.Offset == 0:
+		err = v.listGroups(caller, s.Source, found)
+	}
 	if next := s.Offset + len(hits); next < total {
 		found.NextOffset = next
 	}
-	return found, nil
+	if len(unread) > 0 {
+		found.Hint = strings.TrimSpace("These sources can't be read, and were not searched: " + strings.Join(unread, ", ") + ". " + found.Hint)
+	}
+	return found, err
+}
+
+func (v *view) query(caller Caller, s Search) search.Query {
+	query := search.Query{Text: s.Query, Method: s.Method, Offset: s.Offset, Limit: min(cmp.Or(s.Limit, defaultHits), maxHits)}
+	if prefix, ok := v.groupIn(caller, s); ok {
+		source, group, _ := strings.Cut(prefix, ".")
+		query.Text, query.Keep = "", func(namespace string, tool *sources.Tool) bool {
+			return namespace == source && strings.HasPrefix(tool.Name, group) && v.shows(caller, namespace, tool)
+		}
+	} else if !v.hidesNothing(caller) {
+		query.Keep = func(namespace string, tool *sources.Tool) bool { return v.shows(caller, namespace, tool) }
+	}
+	return query
 }
 
 func (v *view) noSource(caller Caller, namespace string) error {
 	return sources.Errorf(sources.ArgumentError, "there is no source %q. The sources are: %s", namespace, strings.Join(v.namespaces(caller), ", "))
 }
 
-// indexesFor builds each source's index on its first search.
-func (p *Proxy) indexesFor(v *view, caller Caller, namespace string) ([]*search.Index, error) {
+// indexesFor gives the indexes that a search covers, and names the sources that can't be read.
+// A source that the caller may know nothing of is left out, so that it can't sway the ranking.
+func (p *Proxy) indexesFor(v *view, caller Caller, s Search) (indexes []*search.Index, unread []string, err error) {
+	var entries []*sources.Entry
+	for _, entry := range v.Entries {
+		if namespace := entry.Config.Namespace; (s.Source == "" || s.Source == namespace) && v.showsAny(caller, namespace) {
+			entries = append(entries, entry)
+		}
+	}
+	words := strings.FieldsFunc(s.Query, func(r rune) bool { return r == ' ' || r == '.' })
+	if s.Source == builtinNamespace || s.Source == "" && slices.Contains(words, builtinNamespace) {
+		entries = append(entries, nil)
+	}
+	if s.Source != "" && len(entries) == 0 {
+		return nil, nil, v.noSource(caller, s.Source)
+	}
+
 	p.indexMu.Lock()
 	defer p.indexMu.Unlock()
 	maps.DeleteFunc(p.indexes, func(e *sources.Entry, _ *search.Index) bool { return e != nil && v.Entry(e.Config.Namespace) != e })
-	if namespace == builtinNamespace {
-		if p.indexes[nil] == nil {
-			p.indexes[nil] = search.NewIndex(builtinNamespace, "", p.builtins.opened.Tools)
-		}
-		return []*search.Index{p.indexes[nil]}, nil
-	}
-	entries := v.Entries
-	if namespace != "" {
-		if entries = []*sources.Entry{v.Entry(namespace)}; entries[0] == nil {
-			return nil, v.noSource(caller, namespace)
-		}
-	}
-	var indexes []*search.Index
 	for _, entry := range entries {
-		if p.indexes[entry] == nil {
-			tools, err := entry.ToolsWithText()
-			if err != nil {
-				return nil, err
-			}
-			p.indexes[entry] = search.NewIndex(entry.Config.Namespace, entry.Title, tools)
+		switch index, err := p.index(entry); {
+		case err == nil:
+			indexes = append(indexes, index)
+		case s.Source != "":
+			return nil, nil, err
+		default:
+			unread = append(unread, entry.Config.Namespace)
 		}
-		indexes = append(indexes, p.indexes[entry])
 	}
-	return indexes, nil
+	return indexes, unread, nil
+}
+
+// index builds a source's index on its first search. The caller holds indexMu.
+func (p *Proxy) index(entry *sources.Entry) (*search.Index, error) {
+	switch {
+	case p.indexes[entry] != nil:
+	case entry == nil:
+		p.indexes[nil] = search.NewIndex(builtinNamespace, "", p.builtins.opened.Tools)
+	default:
+		tools, err := entry.ToolsWithText()
+		if err != nil {
+			return nil, err
+		}
+		p.indexes[entry] = search.NewIndex(entry.Config.Namespace, entry.Title, tools)
+	}
+	return p.indexes[entry], nil
+}
+
+// showsAny reports whether a caller may know of a source.
+func (v *view) showsAny(caller Caller, namespace string) bool {
+	if v.hidesNothing(caller) {
+		return true
+	}
+	opened, _ := v.open(namespace) // what can't be judged stays hidden
+	return opened != nil && slices.ContainsFunc(opened.Tools, func(tool sources.Tool) bool { return v.shows(caller, namespace, &tool) })
 }
 
 // searchByCode runs a script over a source's document.

@@ -1,0 +1,100 @@
+package toolsproxy
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/search"
+)
+
+// groupsBudget is how many characters a source's list of groups may take.
+const groupsBudget = 6000
+
+func (v *view) listSources(caller Caller) *Found {
+	found := &Found{Items: []Item{}, Sources: v.sources(caller)}
+	if len(found.Sources) == 0 {
+		found.Hint = "There are no sources yet. The tools that add one are in the source executor."
+	}
+	return found
+}
+
+// listGroups counts a source's tools by group. If there is no room for all, the smallest are left out.
+func (v *view) listGroups(caller Caller, namespace string, found *Found) error {
+	tools, err := v.shown(caller, namespace)
+	if err != nil {
+		return err
+	}
+	groups := map[string]int{}
+	for _, tool := range tools {
+		if group, _, ok := strings.Cut(tool.Name, "."); ok {
+			groups[group]++
+		}
+	}
+	if len(groups) == 0 {
+		return nil
+	}
+	names := slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(groups[b]-groups[a], strings.Compare(a, b)) })
+	found.Hint = fmt.Sprintf("The query %q lists one group.", namespace+"."+names[0]+".*")
+	size := 0
+	for _, name := range names {
+		if size += len(name) + len(`"":10,`); size > groupsBudget {
+			delete(groups, name)
+		}
+	}
+	if more := len(names) - len(groups); more > 0 {
+		found.Hint += fmt.Sprintf(" %d smaller groups are not shown.", more)
+	}
+	found.Groups = groups
+	return nil
+}
+
+// groupIn reads a query such as "shop.orders" or "orders.*" as the start of the ids that it lists.
+func (v *view) groupIn(caller Caller, s Search) (prefix string, ok bool) {
+	text := strings.TrimPrefix(s.Query, "tools.")
+	if !strings.Contains(text, ".") || strings.Contains(text, " ") {
+		return "", false
+	}
+	text = strings.TrimRight(text, ".*") + "."
+	for _, prefix := range []string{text, s.Source + "." + text} {
+		namespace, group, _ := strings.Cut(prefix, ".")
+		tools, _ := v.shown(caller, namespace) // the search that follows reports why
+		if slices.ContainsFunc(tools, func(tool sources.Tool) bool { return strings.HasPrefix(tool.Name, group) }) {
+			return prefix, true
+		}
+	}
+	return "", false
+}
+
+// advise says what to try after a search that gave nothing.
+func (p *Proxy) advise(v *view, caller Caller, s Search, total int) string {
+	if total > 0 {
+		return fmt.Sprintf("The offset is past the last of %d hits.", total)
+	}
+	first := func(wider Search) string {
+		wider.Offset, wider.Limit = 0, 1
+		indexes, _, _ := p.indexesFor(v, caller, wider) // advice can do without a source that can't be read
+		if hits, _ := search.Find(indexes, v.query(caller, wider)); len(hits) > 0 {
+			return hits[0].Namespace + "." + hits[0].Tool.Name
+		}
+		return ""
+	}
+	if s.Method != "" {
+		if id := first(Search{Query: s.Query, Source: s.Source}); id != "" {
+			return fmt.Sprintf("Leave out the method: there are hits without it, such as %s.", id)
+		}
+	}
+	if s.Source != "" && s.Query != "" {
+		if id := first(Search{Query: s.Query}); id != "" {
+			return fmt.Sprintf("Leave out the source: others have hits, such as %s.", id)
+		}
+	}
+	if len(v.sources(caller)) == 0 {
+		return v.listSources(caller).Hint
+	}
+	return "Try other words for the thing itself, or give a source alone to see its groups and tools. " +
+		"A source and code search the document itself. The tools that add a source are in the source executor."
+}
