@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -59,15 +60,32 @@ func TestWriteIsNotResentOnABrokenConnection(t *testing.T) {
 	}
 }
 
-// resetEveryStream speaks just enough HTTP/2 to take requests and answer each with a protocol error.
-func resetEveryStream(conn *tls.Conn, arrived *atomic.Int32) {
+// A resettingServer speaks just enough HTTP/2. A connection takes one request at a time.
+// The first is answered on release, and each later one is counted and reset with a protocol error.
+type resettingServer struct {
+	busy, release chan struct{}
+	reset         atomic.Int32
+}
+
+func (s *resettingServer) serve(_ *http.Server, conn *tls.Conn, _ http.Handler) {
+	const statusOK = 0x88 // in HPACK's static table
 	_, err := io.CopyN(io.Discard, conn, int64(len(http2.ClientPreface)))
-	framer := http2.NewFramer(conn, conn)
-	for err = errors.Join(err, framer.WriteSettings()); err == nil; {
+	framer, opening := http2.NewFramer(conn, conn), 0
+	for err = errors.Join(err, framer.WriteSettings(http2.Setting{ID: http2.SettingMaxConcurrentStreams, Val: 1})); err == nil; {
 		var frame http2.Frame
-		if frame, err = framer.ReadFrame(); err == nil && frame.Header().Type == http2.FrameHeaders {
-			arrived.Add(1)
-			err = framer.WriteRSTStream(frame.Header().StreamID, http2.ErrCodeProtocol)
+		if frame, err = framer.ReadFrame(); err != nil {
+			return
+		}
+		switch h := frame.Header(); {
+		case h.Type == http2.FrameHeaders && h.StreamID > 1:
+			s.reset.Add(1)
+			err = framer.WriteRSTStream(h.StreamID, http2.ErrCodeProtocol)
+		case h.Type == http2.FrameHeaders, h.Type == http2.FrameSettings && h.Flags.Has(http2.FlagSettingsAck):
+			if opening++; opening == 2 {
+				s.busy <- struct{}{}
+				<-s.release
+				err = framer.WriteHeaders(http2.HeadersFrameParam{StreamID: 1, BlockFragment: []byte{statusOK}, EndHeaders: true, EndStream: true})
+			}
 		}
 	}
 }
@@ -78,20 +96,31 @@ func trust(n *internet) {
 }
 
 func TestWriteIsNotResentOnAResetHTTP2Stream(t *testing.T) {
-	var arrived atomic.Int32
+	s := &resettingServer{busy: make(chan struct{}), release: make(chan struct{})}
 	server := httptest.NewUnstartedServer(nil)
 	server.EnableHTTP2 = true
-	server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){
-		"h2": func(_ *http.Server, conn *tls.Conn, _ http.Handler) { resetEveryStream(conn, &arrived) },
-	}
+	server.Config.TLSNextProto = map[string]func(*http.Server, *tls.Conn, http.Handler){"h2": s.serve}
 	server.StartTLS()
 	defer server.Close()
 	defer server.CloseClientConnections()
 	n := internetOf(server)
 	trust(n)
-	_, err := n.client(t, false).Do(t.Context(), request(http.MethodPost, "https://example.com/charge", ""))
-	if !mayHaveArrived(t, err) || arrived.Load() != 1 {
-		t.Errorf("arrived %d times: %v", arrived.Load(), err)
+	// net/http resends only if it has a second connection at hand.
+	c := n.client(t, false)
+	var warming sync.WaitGroup
+	for range 2 {
+		warming.Go(func() {
+			if _, err := get(t, c, "https://example.com/warm"); err != nil {
+				t.Error(err)
+			}
+		})
+		<-s.busy
+	}
+	close(s.release)
+	warming.Wait()
+	_, err := c.Do(t.Context(), request(http.MethodPost, "https://example.com/charge", ""))
+	if !mayHaveArrived(t, err) || s.reset.Load() != 1 {
+		t.Errorf("arrived %d times: %v", s.reset.Load(), err)
 	}
 }
 
