@@ -1,15 +1,99 @@
 // Package globals gives a runtime the globals that scripts expect and goja lacks.
+//
+// Most are written in JavaScript, under js/. Each file is one function that takes
+// the natives and returns its exports. A file is compiled once in a process, and
+// run in a runtime only when a script first touches one of its exports.
 package globals
 
 import (
+	"embed"
+	"strings"
+
 	"github.com/dop251/goja"
 
 	"github.com/dotcall/dotcall/sandbox/internal/jsvalue"
 )
 
+//go:embed js
+var files embed.FS
+
+// programs caches compiled files. Only the worker's main goroutine uses it.
+var programs = map[string]*goja.Program{}
+
+// exports lists what each file provides. A name with a dot is a method of a built-in.
+var exports = []struct{ file, names string }{
+	{"blob", "Blob File"},
+	{"url", "URL URLSearchParams"},
+	{"text", "TextEncoder TextDecoder atob btoa Buffer"},
+	{"clone", "structuredClone"},
+	{"errors", "DOMException ToolNotFoundError ArgumentError HttpError ToolError NetworkError DeniedError AuthError SourceError LimitError InterruptedError"},
+	{"misc", "crypto performance queueMicrotask setImmediate fetch require Array.fromAsync " +
+		"console.assert console.count console.dir console.groupEnd console.table console.time console.timeEnd console.timeLog"},
+	{"intl", "Intl Number.prototype.toLocaleString BigInt.prototype.toLocaleString Array.prototype.toLocaleString " +
+		"Date.prototype.toLocaleString Date.prototype.toLocaleDateString Date.prototype.toLocaleTimeString String.prototype.localeCompare"},
+}
+
+// A loader runs the files for one runtime.
+type loader struct {
+	*jsvalue.Realm
+	natives *goja.Object
+	loaded  map[string]*goja.Object
+}
+
 // Install adds the globals to a fresh realm.
 func Install(realm *jsvalue.Realm, console Console) {
 	installConsole(realm, console)
 	installSort(realm)
-	realm.NewBlob = func([]byte, string, string) goja.Value { return goja.Null() }
+	l := &loader{Realm: realm, loaded: map[string]*goja.Object{}}
+	realm.NewBlob = l.newBlob
+	for _, export := range exports {
+		for name := range strings.FieldsSeq(export.names) {
+			l.defineLazily(export.file, name)
+		}
+	}
+}
+
+// defineLazily defines an accessor that replaces itself with a plain property.
+func (l *loader) defineLazily(file, name string) {
+	owner, key := l.VM.GlobalObject(), name
+	for strings.Contains(key, ".") {
+		var step string
+		step, key, _ = strings.Cut(key, ".")
+		owner = owner.Get(step).(*goja.Object)
+	}
+	// One function is both getter and setter, since a runtime is made for each run.
+	access := l.VM.ToValue(func(call goja.FunctionCall) goja.Value {
+		if len(call.Arguments) > 0 {
+			jsvalue.DefineHidden(call.This.ToObject(l.VM), key, call.Arguments[0])
+			return goja.Undefined()
+		}
+		v := l.load(file).Get(name)
+		_ = owner.DefineDataProperty(key, v, goja.FLAG_TRUE, goja.FLAG_TRUE, goja.FLAG_FALSE) // fails if the script froze owner
+		return v
+	})
+	jsvalue.Must(owner.DefineAccessorProperty(key, access, access, goja.FLAG_TRUE, goja.FLAG_FALSE))
+}
+
+func (l *loader) load(file string) *goja.Object {
+	if l.loaded[file] != nil {
+		return l.loaded[file]
+	}
+	if programs[file] == nil {
+		text, err := files.ReadFile("js/" + file + ".js")
+		jsvalue.Must(err)
+		programs[file] = goja.MustCompile("built-in", string(text), true)
+	}
+	if l.natives == nil {
+		l.natives = l.newNatives()
+	}
+	function, err := l.VM.RunProgram(programs[file])
+	jsvalue.Must(err)
+	l.loaded[file] = jsvalue.Call(jsvalue.Func(function), goja.Undefined(), l.natives).(*goja.Object)
+	return l.loaded[file]
+}
+
+func (l *loader) newBlob(data []byte, mediaType, name string) goja.Value {
+	vm := l.VM
+	adopt := jsvalue.Func(l.load("blob").Get("adopt"))
+	return jsvalue.Call(adopt, goja.Undefined(), vm.ToValue(vm.NewArrayBuffer(data)), vm.ToValue(mediaType), vm.ToValue(name))
 }

@@ -1,0 +1,54 @@
+({ load, digest, noModules, randomFill, toText }) => {
+  const crypto = {
+    getRandomValues(array) {
+      if (!ArrayBuffer.isView(array) || /^(Float|DataView)/.test(array.constructor.name)) throw new TypeError('getRandomValues takes an array of integers, such as a Uint8Array');
+      randomFill(new Uint8Array(array.buffer, array.byteOffset, array.byteLength));
+      return array;
+    },
+    randomUUID() {
+      const bytes = randomFill(new Uint8Array(16));
+      bytes[6] = (bytes[6] & 0x0f) | 0x40;
+      bytes[8] = (bytes[8] & 0x3f) | 0x80;
+      return toText(bytes, 'hex').replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+    },
+    subtle: { digest: async (algorithm, data) => digest(load('blob').view(data), algorithm.name ?? algorithm) },
+  };
+
+  // esbuild lowers async generators to objects with this key where the engine has no such symbol.
+  const asyncIterator = Symbol.asyncIterator ?? Symbol.for('Symbol.asyncIterator');
+
+  async function fromAsync(items, map = (item) => item, self = undefined) {
+    const iterator = items[asyncIterator]?.() ?? items[Symbol.iterator]?.() ?? Array.from(items).values();
+    const all = [];
+    for (let step = await iterator.next(); !step.done; step = await iterator.next()) {
+      all.push(await map.call(self, await step.value, all.length));
+    }
+    return all;
+  }
+
+  const timeOrigin = Date.now(), counts = new Map(), started = new Map();
+  const timeLog = (label = 'default') => console.log(`${label}: ${Date.now() - started.get(label)}ms`);
+
+  return {
+    crypto,
+    performance: { timeOrigin, now: () => Date.now() - timeOrigin },
+    queueMicrotask(task) {
+      if (typeof task !== 'function') throw new TypeError('queueMicrotask needs a function');
+      Promise.resolve().then(() => task());
+    },
+    setImmediate: (task, ...args) => setTimeout(task, 0, ...args),
+    fetch() {
+      throw new TypeError("fetch isn't available: scripts reach APIs through tools, as in await tools.source.group.operation({...}). Find operations with search, and add an API with tools.executor.openapi.addSource");
+    },
+    require(name) { throw new TypeError(`${name} can't be loaded: ${noModules}`); },
+    'Array.fromAsync': fromAsync,
+    'console.assert': (ok, ...rest) => { if (!ok) console.error('Assertion failed', ...rest); },
+    'console.count': (label = 'default') => console.log(`${label}: ${counts.set(label, (counts.get(label) ?? 0) + 1).get(label)}`),
+    'console.dir': (value) => console.log(value),
+    'console.table': (rows) => console.log(rows),
+    'console.groupEnd': () => {},
+    'console.time': (label = 'default') => { started.set(label, Date.now()); },
+    'console.timeLog': timeLog,
+    'console.timeEnd': timeLog,
+  };
+};
