@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -113,6 +114,13 @@ func (p *process) flush() {
 		p.mu.Lock()
 		p.flushing = false
 	}
+}
+
+// holds reports whether a frame of that kind is still queued.
+func (p *process) holds(kind wire.Kind) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.ContainsFunc(p.outbox, func(f wire.Frame) bool { return f.Kind == kind })
 }
 
 func (p *process) send(f wire.Frame) {

@@ -100,7 +100,7 @@ func (r *run) serve(ctx context.Context) (wire.Frame, error) {
 		case f.Kind == wire.Call && r.hasTools:
 			err = r.startCall(ctx, f)
 		case f.Kind == wire.ListKeys && r.hasTools && len(f.Part(0)) <= wire.MaxID:
-			r.worker.send(wire.JSONFrame(wire.Keys, 0, r.host.Keys(ctx, text(f.Part(0)))))
+			err = r.listKeys(ctx, text(f.Part(0)))
 		default:
 			err = fmt.Errorf("unexpected frame of kind %d", f.Kind)
 		}
@@ -108,6 +108,15 @@ func (r *run) serve(ctx context.Context) (wire.Frame, error) {
 			return f, err
 		}
 	}
+}
+
+func (r *run) listKeys(ctx context.Context, prefix string) error {
+	// An honest worker waits for each answer. Unread ones would pile up here.
+	if r.worker.holds(wire.Keys) {
+		return errors.New("keys were asked for twice at once")
+	}
+	r.worker.send(wire.JSONFrame(wire.Keys, 0, r.host.Keys(ctx, prefix)))
+	return nil
 }
 
 func text(b []byte) string { return strings.ToValidUTF8(string(b), "\uFFFD") }
@@ -119,7 +128,7 @@ func (r *run) outcome(f wire.Frame) (Value, *Error, error) {
 		return Value{}, (*Error)(failure), err
 	}
 	if int64(f.Size()) > r.limits.Result {
-		return Value{}, (*Error)(r.limits.Exceeded(wire.LimitResult)), nil
+		return Value{}, nil, errors.New("a result is past the result limit")
 	}
 	value, err := f.CheckedValue(0)
 	return valueFromWire(value), nil, err

@@ -38,19 +38,6 @@ type Unwritable string
 
 func (e Unwritable) Error() string { return string(e) }
 
-// Referent is implemented by the goja.DynamicObjects of a document in which
-// $refs were resolved. Such a graph has cycles and shares much, so the encoder
-// writes {"$ref": ...} again where it recurs or has grown too large.
-type Referent interface {
-	// Ref returns the $ref that led to this object, or "".
-	Ref() string
-}
-
-const (
-	maxRefDepth = 5
-	maxRefBytes = 16 << 10 // written under one $ref before those inside it stay closed
-)
-
 // Encode returns v as JSON and blobs of at most limit bytes. Getters and toJSON
 // methods run, and may throw.
 func (r *Realm) Encode(v goja.Value, purpose Purpose, limit int64) (wire.Value, error) {
@@ -69,7 +56,7 @@ type encoder struct {
 	path  []step
 	stack []*goja.Object // the objects being written
 
-	refDepth, refStart int
+	refs refs
 
 	// The options of JSON.stringify.
 	replacer func(goja.FunctionCall) goja.Value
@@ -209,10 +196,11 @@ func (e *encoder) number(v goja.Value) {
 }
 
 func (e *encoder) object(o *goja.Object) {
+	outer := e.refs
 	if e.keepsRef(o) {
 		return
 	}
-	if slices.Contains(e.stack, o) {
+	if i := slices.Index(e.stack, o); i >= 0 && !slices.ContainsFunc(e.stack[i:], isReferent) {
 		e.refuse("is a circular reference to an object that contains it")
 	}
 	if len(e.stack) >= wire.MaxDepth {
@@ -230,9 +218,7 @@ func (e *encoder) object(o *goja.Object) {
 		e.properties(o, o.Keys())
 	}
 	e.stack = e.stack[:len(e.stack)-1]
-	if refOf(o) != "" {
-		e.refDepth--
-	}
+	e.refs = outer
 }
 
 func (e *encoder) unbox(o *goja.Object) goja.Value {
@@ -243,31 +229,6 @@ func (e *encoder) unbox(o *goja.Object) goja.Value {
 		return o.ToNumber()
 	}
 	return e.VM.ToValue(o.Export())
-}
-
-func refOf(o *goja.Object) string {
-	if t := o.ExportType(); t != plainType && t != nil && t.Implements(referentType) {
-		return o.Export().(Referent).Ref()
-	}
-	return ""
-}
-
-// keepsRef writes o as a $ref if it should, and otherwise counts it as opened.
-func (e *encoder) keepsRef(o *goja.Object) bool {
-	ref := refOf(o)
-	switch {
-	case ref == "":
-		return false
-	case e.refDepth == 0:
-		e.refStart = len(e.out)
-	case e.refDepth >= maxRefDepth || len(e.out)-e.refStart > maxRefBytes || slices.Contains(e.stack, o):
-		e.out = append(e.out, `{"$ref":`...)
-		e.text(ref)
-		e.out = append(e.out, '}')
-		return true
-	}
-	e.refDepth++
-	return false
 }
 
 func (e *encoder) newline(depth int) {

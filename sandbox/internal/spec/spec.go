@@ -33,10 +33,12 @@ type document struct {
 
 // A node is one JSON value. As an object it is a goja.DynamicObject.
 type node struct {
-	doc  *document
-	text string
-	ref  string // a $ref that has led here
-	made goja.Value
+	doc      *document
+	text     string
+	parent   *node
+	key      string // in parent
+	isTarget bool
+	made     goja.Value
 
 	// Set by split.
 	isSplit  bool
@@ -45,8 +47,16 @@ type node struct {
 	index    map[string]int // of a large object's keys
 }
 
-// Ref implements jsvalue.Referent.
-func (n *node) Ref() string { return n.ref }
+// Pointer implements jsvalue.Referent.
+func (n *node) Pointer() string {
+	if n.parent == nil {
+		return "#"
+	}
+	return n.parent.Pointer() + "/" + strings.ReplaceAll(strings.ReplaceAll(n.key, "~", "~0"), "/", "~1")
+}
+
+func (n *node) IsTarget() bool                          { return n.isTarget }
+func (n *node) IsMemberOf(holder jsvalue.Referent) bool { return holder == jsvalue.Referent(n.parent) }
 
 func (n *node) Get(key string) goja.Value {
 	if child := n.child(key); child != nil {
@@ -121,9 +131,7 @@ func (n *node) follow(hops int) *node {
 	if target == nil {
 		return n
 	}
-	if target.ref == "" {
-		target.ref = ref
-	}
+	target.isTarget = true
 	return target
 }
 

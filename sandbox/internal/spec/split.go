@@ -2,6 +2,7 @@ package spec
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -24,7 +25,7 @@ func (n *node) split() {
 		if n.is('{') {
 			n.addMember(n.doc.unquote(key), text)
 		} else {
-			n.children = append(n.children, node{doc: n.doc, text: text})
+			n.children = append(n.children, node{doc: n.doc, text: text, parent: n, key: strconv.Itoa(len(n.children))})
 		}
 	}
 }
@@ -35,7 +36,7 @@ func (n *node) addMember(key, text string) {
 		return
 	}
 	n.keys = append(n.keys, key)
-	n.children = append(n.children, node{doc: n.doc, text: text})
+	n.children = append(n.children, node{doc: n.doc, text: text, parent: n, key: key})
 	if len(n.keys) == indexFrom {
 		n.index = map[string]int{}
 	}

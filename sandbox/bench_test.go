@@ -1,0 +1,90 @@
+package sandbox_test
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/dop251/goja"
+
+	"github.com/dotcall/dotcall/sandbox"
+)
+
+func answering(json string) *host {
+	value := sandbox.Value{JSON: []byte(json)}
+	return &host{call: func(context.Context, *sandbox.Call) (sandbox.Value, error) { return value, nil }}
+}
+
+func benchmarkScript(b *testing.B, code, answer string) {
+	run := func() {
+		if _, err := shared.Run(b.Context(), sandbox.Script{Code: code}, answering(answer)); err != nil {
+			b.Fatal(err)
+		}
+	}
+	run()
+	for b.Loop() {
+		run()
+	}
+}
+
+func BenchmarkTrivialRun(b *testing.B) { benchmarkScript(b, "return 1 > 0", "") }
+func BenchmarkTypeScript(b *testing.B) { benchmarkScript(b, "const n: number = 1; return n", "") }
+
+func BenchmarkCall(b *testing.B) {
+	benchmarkScript(b, "for (let i = 0; i < 1000; i++) await tools.a.b({i})", "1")
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/1000, "ns/call")
+}
+
+// againstGoja runs a script in the sandbox, and in this process on plain goja,
+// where the answer to its call is the global text.
+func againstGoja(b *testing.B, code, plain, text string) {
+	b.Run("sandbox", func(b *testing.B) { benchmarkScript(b, code, text) })
+	b.Run("goja", func(b *testing.B) {
+		for b.Loop() {
+			vm := goja.New()
+			_ = vm.Set("text", text)
+			if _, err := vm.RunString(plain); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
+}
+
+func BenchmarkFilter5MB(b *testing.B) {
+	rows := make([]string, 25000)
+	for i := range rows {
+		rows[i] = fmt.Sprintf(`{"id":%d,"name":"item-%[1]d","state":%q,"tags":["a","b"],"text":%q}`, i, []string{"open", "closed"}[i%2], strings.Repeat("x", 130))
+	}
+	const filter = ".filter(row => row.state === 'closed').length"
+	againstGoja(b, "(await tools.rows())"+filter, "JSON.parse(text)"+filter, "["+strings.Join(rows, ",")+"]")
+}
+
+func BenchmarkSort100000(b *testing.B) {
+	const code = "let x = 1; Array.from({length: 1e5}, () => x = x * 48271 % 2147483647).sort((a, b) => a - b).length"
+	againstGoja(b, code, code, "")
+}
+
+// BenchmarkCrowd has 200 clients make 10 runs each, of which one in 20 is a runaway.
+func BenchmarkCrowd(b *testing.B) {
+	for b.Loop() {
+		var clients sync.WaitGroup
+		for client := range 200 {
+			clients.Go(func() {
+				for i := range 10 {
+					script := sandbox.Script{Code: "await tools.slow(); await tools.slow()"}
+					if (client+i)%20 == 0 {
+						script = sandbox.Script{Code: "for (;;);", Timeout: 200 * time.Millisecond}
+					}
+					if _, err := shared.Run(b.Context(), script, &host{}); err != nil && script.Timeout == 0 {
+						b.Error(err)
+					}
+				}
+			})
+		}
+		clients.Wait()
+	}
+	b.ReportMetric(2000*float64(b.N)/b.Elapsed().Seconds(), "runs/s")
+}
