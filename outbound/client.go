@@ -132,6 +132,9 @@ func (c *Client) attempt(ctx context.Context, req Request, authorize bool) (*Res
 	if last.redirected {
 		resp.URL = c.withoutSecrets(last.url)
 	}
+	if req.Document && mediaType(resp.Header) == "text/event-stream" {
+		return resp, last.sent, nil // it is no document, and may never end
+	}
 	resp.Body, err = readBody(last.resp, c.sizeLimit(req.Document))
 	if _, tooLarge := errors.AsType[*LimitError](err); tooLarge {
 		return nil, nil, err
