@@ -89,6 +89,8 @@ func (u *upstream) call(ctx context.Context, c call) (*toolResult, *failure) {
 		repeatable, fail := c.vet(tools)
 		if fail == nil {
 			result, fail = s.call(ctx, c, clock)
+		} else if fail.stale {
+			s.retire()
 		}
 		return repeatable, fail
 	}})

@@ -76,6 +76,9 @@ type listing struct {
 	byName  map[string]*definition
 	skipped []sources.Skipped
 
+	// since is when the session first gave this list, or when a person loaded
+	// the stored one. It is zero for a stored list that no person loaded.
+	since    time.Time
 	readAt   time.Time
 	changes  int64     // the session's count when it was read
 	compared sync.Once // with the stored source
@@ -131,7 +134,10 @@ func (s *session) tools(ctx context.Context, fresh bool) (*listing, *failure) {
 		return nil, fail
 	}
 	l := newListing(raws)
-	l.readAt, l.changes = time.Now(), changes
+	l.since, l.readAt, l.changes = time.Now(), time.Now(), changes
+	if before := s.listing.Load(); before != nil && before.equal(l) {
+		l.since = before.since
+	}
 	s.listing.Store(l)
 	return l, nil
 }

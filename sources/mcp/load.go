@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,7 +20,8 @@ import (
 	"github.com/dotcall/dotcall/sources/internal/textfile"
 )
 
-// A document is a stored source. Each tool is as its server wrote it.
+// A document is a stored source. Each tool is as its server wrote it. The
+// index beside it holds the time of the load, if a person asked for it.
 type document struct {
 	Name         string           `json:"name,omitzero"`
 	Version      string           `json:"version,omitzero"`
@@ -106,6 +108,9 @@ func (found survey) content(in sources.LoadInput, address *url.URL) (*sources.Co
 	if len(content.Tools) == 0 {
 		content.Warnings = append(content.Warnings, "the server lists no tools")
 	}
+	if in.ByPerson {
+		content.Index = time.Now().AppendFormat(nil, time.RFC3339Nano)
+	}
 	data, err := encode(doc)
 	content.Document = textfile.Repair(data)
 	return content, err
@@ -142,5 +147,10 @@ func readDocument(in sources.OpenInput) (*listing, error) {
 	if err != nil {
 		return nil, sources.Errorf(sources.SourceError, "the stored list of tools can't be read: %v. Run `dotcall source refresh %s`", err, in.Config.Namespace)
 	}
-	return newListing(doc.Tools), nil
+	stored := newListing(doc.Tools)
+	if in.Index != nil {
+		stamp, _ := io.ReadAll(io.NewSectionReader(in.Index, 0, in.Index.Size())) // without it, no person loaded the list
+		stored.since, _ = time.Parse(time.RFC3339Nano, string(stamp))
+	}
+	return stored, nil
 }

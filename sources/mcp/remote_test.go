@@ -2,6 +2,7 @@ package mcp_test
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -271,6 +272,28 @@ func TestChangedToolsLoseTheirStanding(t *testing.T) {
 			t.Errorf("%d sessions: the kept one should serve every revision", server.sessions)
 		}
 	})
+}
+
+func TestARefreshElsewhereRenewsTheSession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server, kind := newScripted(readTool), mcp.New(mcp.Options{})
+		expect(t, kindtest.Add(t, kind, server.input()), kindtest.Call{Tool: "read"}, `"ok"`)
+		time.Sleep(time.Second)
+		server.tools = []string{strings.Replace(readTool, `"inputSchema"`, `"description":"Faster.","inputSchema"`, 1)}
+		source := kindtest.Add(t, loadsElsewhere{kind}, server.input())
+		t.Cleanup(func() { kind.(sources.Keeper).Keep(nil) })
+		expect(t, source, kindtest.Call{Tool: "read"}, `"ok"`)
+		if synctest.Wait(); source.Reloads.Load() > 0 {
+			t.Error("the old session asked to undo the refresh")
+		}
+	})
+}
+
+// loadsElsewhere opens what another process loaded.
+type loadsElsewhere struct{ sources.Kind }
+
+func (loadsElsewhere) Load(ctx context.Context, in sources.LoadInput) (*sources.Content, error) {
+	return mcp.New(mcp.Options{}).Load(ctx, in)
 }
 
 func TestNamesAndTypes(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/dotcall/dotcall/sources"
 )
@@ -77,6 +78,13 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 
 // vet compares the stored tool, by which policy judged the call, with the one that would now run.
 func (s *source) vet(u *upstream, tool sources.Tool, stored, live *listing) (repeatable bool, refusal *failure) {
+	// A person has since seen other tools, as after an upgrade. Our session is
+	// the one that is out of date, and must not undo their refresh.
+	if stored.since.After(live.since) && !stored.since.After(time.Now()) && !live.equal(stored) {
+		refusal = failf(sources.SourceError, "the session with %s is older than its tools. Call again", u)
+		refusal.stale = true
+		return false, refusal
+	}
 	live.compared.Do(func() {
 		if !live.equal(stored) {
 			u.reload()
