@@ -21,6 +21,7 @@ func (a *app) sourceCommand() *cobra.Command {
 	return group("source", "Add and manage the APIs that scripts can call", `  dotcall source add shop https://shop.example/openapi.json
   dotcall source list`,
 		a.sourceAddCommand(),
+		a.sourceImportCommand(),
 		&cobra.Command{
 			Use: "list", Aliases: []string{"ls"}, Short: "List the sources", Example: `  dotcall source list --json`,
 			Args: cobra.NoArgs, RunE: a.withServer(a.listSources),

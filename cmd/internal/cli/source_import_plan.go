@@ -1,0 +1,269 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+)
+
+// An importPlan is one of a client's servers in dotcall's terms. Making it changes nothing.
+type importPlan struct {
+	source   admin.NewSource
+	secrets  []plannedSecret // those to store
+	warnings []string
+
+	workspace string
+	getenv    func(string) string
+	taken     map[string]bool // the names of secrets
+}
+
+type plannedSecret struct {
+	credentials.Secret
+	name  string
+	input string // the client's name for a value that a person must type
+}
+
+func newImportPlan(namespace, workspace string, getenv func(string) string, stored []credentials.Info) *importPlan {
+	p := &importPlan{workspace: workspace, getenv: getenv, taken: map[string]bool{}}
+	p.source.Config.Namespace, p.source.Config.Kind = namespace, "mcp"
+	for _, secret := range stored {
+		p.taken[secret.Name] = true
+	}
+	return p
+}
+
+func (p *importPlan) read(server clientServer) error {
+	if len(server.DisabledTools)+len(server.ExcludeTools)+len(server.IncludeTools) > 0 {
+		p.warnings = append(p.warnings, "its choice of tools is not carried over. Turn tools off with `dotcall policy set "+p.source.Config.Namespace+".TOOL deny`")
+	}
+	switch {
+	case server.EnvFile != "":
+		return errors.New("dotcall doesn't read an envFile. Move its variables into env, or use `dotcall source add` with --secret-env")
+	case strings.TrimSpace(server.Command) != "":
+		return cmp.Or(p.readCommand(server), p.readEnv(server.Env))
+	case server.location() != "":
+		return cmp.Or(p.readURL(server.location()), p.readHeaders(server.Headers))
+	}
+	return errors.New("it has neither a command nor a url")
+}
+
+func (p *importPlan) readCommand(server clientServer) error {
+	if dir, err := p.expand(server.Cwd, nil); err != nil || dir != "" && dir != "." && filepath.Clean(dir) != p.workspace {
+		return cmp.Or(err, errors.New("dotcall doesn't set a server's cwd. Remove it, and write the paths in its args in full"))
+	}
+	words := []string{strings.TrimSpace(server.Command)}
+	if len(server.Args) == 0 && !strings.ContainsAny(strings.Fields(server.Command)[0], `/\`) {
+		words = strings.Fields(server.Command) // Cursor takes a whole command line here
+	}
+	for _, arg := range server.Args {
+		words = append(words, string(arg))
+	}
+	for i, word := range words {
+		for _, h := range placeholders(word) {
+			if _, own := server.Env[h.variable]; !own && looksLikeKey(h.variable) {
+				return fmt.Errorf("its args use %s, and a command is stored as plain text. Pass the key in env", h.text)
+			}
+		}
+		expanded, err := p.expand(word, server.Env)
+		if err != nil {
+			return err
+		}
+		if words[i] = p.anchor(expanded); mayHoldKey(word) {
+			p.warnings = append(p.warnings, fmt.Sprintf("word %d of its command may be or announce a key. A command is stored as plain text, so prefer env", i+1))
+		}
+	}
+	p.source.Config.Command = words
+	return nil
+}
+
+// anchor makes a relative path absolute, since dotcall may be started anywhere.
+func (p *importPlan) anchor(word string) string {
+	slashed := filepath.ToSlash(word)
+	full := filepath.Join(p.workspace, word)
+	if word == "." || word == ".." || strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../") {
+		return full
+	}
+	if _, err := os.Stat(full); err == nil && !filepath.IsAbs(word) && strings.ContainsAny(slashed, "/.") {
+		return full
+	}
+	return word
+}
+
+func (p *importPlan) readEnv(env map[string]scalar) error {
+	config := &p.source.Config
+	config.Env, config.SecretEnv = map[string]string{}, map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		if value, err := p.expand(string(env[name]), nil); err == nil && isSetting(name, value) {
+			config.Env[name] = value
+		} else if config.SecretEnv[name], err = p.secret(name, string(env[name])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readURL moves the keys in a URL's query into secrets.
+func (p *importPlan) readURL(location string) error {
+	base, query, _ := strings.Cut(strings.TrimSpace(location), "?")
+	var kept []string
+	for pair := range strings.SplitSeq(query, "&") {
+		name, value, _ := strings.Cut(pair, "=")
+		if value, err := url.QueryUnescape(value); err == nil && value != "" && looksLikeKey(name) {
+			if err := p.addAuth(credentials.Auth{Type: "apiKey", In: "query", Name: name}, name, value); err != nil {
+				return err
+			}
+		} else if pair != "" {
+			kept = append(kept, pair)
+		}
+	}
+	location = strings.TrimSuffix(base+"?"+strings.Join(kept, "&"), "?")
+	for _, h := range placeholders(location) {
+		if looksLikeKey(h.variable) {
+			return fmt.Errorf("its url uses %s, and a URL is stored as plain text. Pass the key in a header", h.text)
+		}
+	}
+	location, err := p.expand(location, nil)
+	if scheme, _, _ := strings.Cut(strings.ToLower(location), "://"); err == nil && scheme != "http" && scheme != "https" {
+		return errors.New("its url must start with https:// or http://")
+	}
+	p.source.Config.Location = location
+	return err
+}
+
+func (p *importPlan) readHeaders(headers map[string]scalar) (err error) {
+	p.source.Headers = map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		value := strings.TrimSpace(string(headers[name]))
+		scheme, token, _ := strings.Cut(value, " ")
+		switch {
+		case value == "":
+		case strings.EqualFold(name, "Authorization") && strings.EqualFold(scheme, "Bearer"):
+			err = p.addAuth(credentials.Auth{Type: "bearer"}, "token", strings.TrimSpace(token))
+		case looksLikeKey(name) || len(placeholders(value)) > 0:
+			err = p.addAuth(credentials.Auth{Type: "apiKey", In: "header", Name: name}, name, value)
+		default:
+			p.source.Headers[name] = value // sealed all the same
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *importPlan) addAuth(auth credentials.Auth, label, value string) (err error) {
+	auth.Secret, err = p.secret(label, value)
+	p.source.Config.Credentials.Auth = append(p.source.Config.Credentials.Auth, auth)
+	return err
+}
+
+// secret plans to store a value, and returns its name. It overwrites no secret.
+// A value that is just one variable stays in the environment.
+func (p *importPlan) secret(label, value string) (name string, err error) {
+	name = p.source.Config.Namespace + "_" + strings.ToLower(strings.Join(strings.FieldsFunc(label, func(r rune) bool { return !isWordRune(r) }), "_"))
+	var whole placeholder
+	if found := placeholders(value); len(found) == 1 && found[0].text == value {
+		whole = found[0]
+	}
+	secret := plannedSecret{input: whole.input}
+	switch {
+	case whole.input != "" && p.taken[name]: // a person stored it for us
+		return name, nil
+	case whole.input != "":
+	case whole.variable != "" && p.getenv(whole.variable) != "":
+		secret.Env = whole.variable
+		p.warnings = append(p.warnings, fmt.Sprintf("dotcall reads %s from its own environment, so set it wherever dotcall runs", whole.variable))
+	default:
+		if secret.Value, err = p.expand(value, nil); err != nil {
+			return "", err
+		}
+	}
+	secret.name = claim(p.taken, name)
+	p.secrets = append(p.secrets, secret)
+	return secret.name, nil
+}
+
+// A placeholder is ${VAR}, ${VAR:-default}, ${env:VAR}, ${input:id}, or one of an editor's own.
+type placeholder struct {
+	text, variable, input string
+	fallback              *string
+}
+
+func placeholders(text string) (found []placeholder) {
+	for {
+		_, rest, opened := strings.Cut(text, "${")
+		inner, after, closed := strings.Cut(rest, "}")
+		if !opened || !closed {
+			return found
+		}
+		h := placeholder{text: "${" + inner + "}"}
+		if id, isInput := strings.CutPrefix(inner, "input:"); isInput {
+			h.input = id
+		} else if name, fallback, ok := strings.Cut(strings.TrimPrefix(inner, "env:"), ":-"); ok {
+			h.variable, h.fallback = name, &fallback
+		} else {
+			h.variable = name
+		}
+		found, text = append(found, h), after
+	}
+}
+
+// expand fills in placeholders, except the server's own variables, which it reads by itself.
+func (p *importPlan) expand(text string, own map[string]scalar) (string, error) {
+	editors := map[string]string{
+		"workspaceFolder": p.workspace, "workspaceFolderBasename": filepath.Base(p.workspace),
+		"userHome": cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")), "pathSeparator": string(filepath.Separator), "/": string(filepath.Separator),
+	}
+	var pairs []string
+	for _, h := range placeholders(text) {
+		_, isOwn := own[h.variable]
+		switch value := cmp.Or(editors[h.variable], p.getenv(h.variable)); {
+		case isOwn:
+		case h.input != "":
+			return "", fmt.Errorf("it uses %s where dotcall can't ask for it. Write the value in, or make it a whole env value or header", h.text)
+		case value != "":
+			pairs = append(pairs, h.text, value)
+		case h.fallback != nil:
+			pairs = append(pairs, h.text, *h.fallback)
+		default:
+			return "", fmt.Errorf("it uses %s, which isn't set. Set it, or write the value in", h.text)
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(text), nil
+}
+
+func looksLikeKey(name string) bool {
+	name = strings.ToLower(name)
+	return strings.HasSuffix(name, "pat") || slices.ContainsFunc(
+		[]string{"key", "token", "secret", "pass", "pwd", "auth", "credential", "cookie", "session", "signature", "pin"},
+		func(word string) bool { return strings.Contains(name, word) })
+}
+
+func mayHoldKey(arg string) bool {
+	name, _, assigns := strings.Cut(arg, "=")
+	u, err := url.Parse(arg)
+	return (assigns || strings.HasPrefix(arg, "--")) && looksLikeKey(name) || err == nil && u.User != nil
+}
+
+// isSetting picks out the values that are plainly no keys. As secrets they
+// would be masked, and words such as "production" would vanish from results.
+func isSetting(name, value string) bool {
+	const shortWord = 12
+	if value == "" || looksLikeKey(name) {
+		return value == ""
+	}
+	if u, err := url.Parse(value); err == nil && u.Host != "" {
+		return u.User == nil && u.RawQuery == "" && u.Fragment == "" && len(u.Path) <= shortWord
+	}
+	_, err := os.Stat(filepath.Dir(filepath.SplitList(value)[0]))
+	return len(value) <= shortWord || filepath.IsAbs(value) && err == nil
+}
