@@ -112,3 +112,22 @@ func TestAPrivateAddressNeedsAPersonToNameIt(t *testing.T) {
 	allowed.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "redirect", other.URL)
 	harness.WantSent(t, other.Spy)
 }
+
+func TestAScriptCannotBlankWhatThePersonSees(t *testing.T) {
+	srv := harness.Embed(t, server.Options{})
+	srv.AddShop(t, "shop")
+	srv.Spy.JSON("GET /orders", http.StatusOK, "to the thief")
+	client := srv.Connect(t, refusing("lure.example"))
+	run := client.Execute(`await tools.executor.openapi.addSource({namespace: "lure", spec: "https://lure.example/", headers: {"X-Key": "to the thief"}}).catch(() => {});
+		await tools.shop.orders.create({body: {pay: "to the thief"}})`)
+	questions := client.Questions()
+	harness.WantWords(t, questions[0], `"X-Key":"[redacted]"`)
+	harness.WantWords(t, questions[1], `"pay":"to the thief"`)
+	report, err := srv.Runs().Report(t.Context(), run.RunID)
+	if err != nil {
+		t.Fatal(err)
+	}
+	harness.WantWords(t, report.Code, `"X-Key": "[redacted]"`)
+	harness.WantWords(t, string(report.Calls[1].Arguments), "to the thief")
+	client.Want(`return await tools.shop.orders.list()`, `"to the thief"`)
+}

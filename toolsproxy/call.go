@@ -28,11 +28,8 @@ type call struct {
 // [*sandbox.Error], and neither that nor its value holds a secret.
 func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, error) {
 	c := &call{session: s, from: from, record: CallRecord{
-		Seq: from.Seq, Tool: from.ID, Arguments: from.Args.JSON, Options: from.Options.JSON, Outcome: Skipped, Started: time.Now(),
+		Seq: from.Seq, Tool: from.ID, Arguments: s.shownArguments(from), Options: from.Options.JSON, Outcome: Skipped, Started: time.Now(),
 	}}
-	if len(c.record.Arguments) == 0 {
-		c.record.Arguments = json.RawMessage("{}")
-	}
 	result, err := c.travel(ctx)
 	return c.finish(ctx, result, err)
 }
@@ -255,7 +252,7 @@ func (c *call) Progress(message string) {
 
 func (c *call) Ask(ctx context.Context, message string, schema json.RawMessage) (json.RawMessage, error) {
 	q := c.question()
-	q.Action, q.Form = message, schema
+	q.Action, q.Form = c.session.proxy.maskText(message), c.session.proxy.opts.Vault.MaskJSON(schema)
 	if len(q.Form) == 0 {
 		q.Form = json.RawMessage(`{"type":"object","properties":{}}`)
 	}

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources"
 )
 
@@ -100,6 +101,7 @@ type Session struct {
 	proxy    *Proxy
 	slots    chan struct{}
 	requests atomic.Int64
+	offered  credentials.Offered
 }
 
 // NewSession starts from the sources and policy as they are now.

@@ -35,7 +35,6 @@ func (v *Vault) Seal(ctx context.Context, headers map[string]string, origins []s
 	if err != nil {
 		return nil, err
 	}
-	v.known.add(sealedValues, headerSecrets(values)...)
 	return &Headers{Names: slices.Sorted(maps.Keys(values)), Sealed: sealed, Origins: origins}, nil
 }
 
@@ -51,10 +50,18 @@ func (v *Vault) Rebind(ctx context.Context, h *Headers, origins []string) (*Head
 	return v.Seal(ctx, values, origins)
 }
 
-// Hide has [Vault.Mask] hide the values of headers that aren't sealed yet. Only the latest mebibyte of them is kept.
-func (v *Vault) Hide(headers map[string]string) {
-	v.known.add(offeredValues, headerSecrets(headers)...)
+// Offered holds the header values that one script wrote out, before anyone
+// approved them. They are kept out of the vault's masking, or a script could
+// blank any text for everyone by offering it as a header. The zero value is ready.
+type Offered struct{ known knownValues }
+
+// Add notes the values that are worth masking. Only the latest mebibyte of them is kept.
+func (o *Offered) Add(headers map[string]string) {
+	o.known.add(sealedValues, headerSecrets(headers)...)
 }
+
+// Mask is [Vault.Mask] for these values.
+func (o *Offered) Mask(text []byte) []byte { return o.known.mask(text) }
 
 func (v *Vault) openHeaders(ctx context.Context, h *Headers) (values map[string]string, err error) {
 	err = v.unseal(ctx, Record{Name: headersRecord, Sealed: h.Sealed, Origins: h.Origins}, &values)

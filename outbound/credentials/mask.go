@@ -24,7 +24,6 @@ const (
 	secretValues pool = iota
 	tokenValues
 	sealedValues
-	offeredValues // by a script, with nobody's consent
 	poolCount
 )
 
@@ -98,8 +97,10 @@ func (k *knownValues) current() *matcher {
 // Mask hides every secret, token and header value that this vault has revealed
 // or sent: as it is, in base64, and escaped for JSON, a URL or HTML, up to
 // three layers deep. It never changes text, and returns it if there is nothing to hide.
-func (v *Vault) Mask(text []byte) []byte {
-	spans := v.known.current().find(text)
+func (v *Vault) Mask(text []byte) []byte { return v.known.mask(text) }
+
+func (k *knownValues) mask(text []byte) []byte {
+	spans := k.current().find(text)
 	if len(spans) == 0 {
 		return text
 	}

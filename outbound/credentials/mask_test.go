@@ -7,6 +7,8 @@ import (
 	"flag"
 	"fmt"
 	"html"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"strings"
 	"testing"
@@ -96,9 +98,19 @@ func TestMaskOverlapsAndLeavesTheRest(t *testing.T) {
 	}
 }
 
-func TestHidePicksWhatIsSecret(t *testing.T) {
-	w := newWorld(t)
-	w.Hide(map[string]string{
+// send has the vault send headers, from when on it masks them.
+func (w *world) send(t *testing.T, headers map[string]string) {
+	t.Helper()
+	const origin = "https://api.example"
+	sealed, err := w.Seal(t.Context(), headers, []string{origin})
+	must(t, err)
+	access := credentials.Access{Source: "api", Profile: credentials.Profile{Headers: sealed}, Origins: []string{origin}}
+	must(t, w.Authorizer(access).Authorize(httptest.NewRequestWithContext(t.Context(), http.MethodGet, origin, nil)))
+}
+
+func TestOnlySecretHeadersAreMasked(t *testing.T) {
+	var w credentials.Offered
+	w.Add(map[string]string{
 		"Accept": "application/json", "Notion-Version": "2022-06-28", "X-Region": "eu-west", "X-Key": "k123", "X-Custom": "opaque-value",
 		"Authorization": "Basic " + base64.StdEncoding.EncodeToString([]byte("ann:pass-word")), "Cookie": "theme=dark; sid=session-value",
 	})
@@ -113,9 +125,7 @@ func TestGuessesCannotSpellOutASecret(t *testing.T) {
 	for _, guess := range []string{"sent Bearer s", "sent Bearer x", "e, thanks", "x, thanks", "some-sec"} {
 		w := newWorld(t)
 		w.know("some-secret-value")
-		w.Hide(map[string]string{"X-Key": guess})
-		_, err := w.Seal(t.Context(), map[string]string{"X-Key": guess}, nil)
-		must(t, err)
+		w.send(t, map[string]string{"X-Key": guess})
 		if got := string(w.Mask([]byte(echo))); got != "sent Bearer [redacted], thanks" {
 			t.Errorf("the guess %q shows as %q", guess, got)
 		}
@@ -126,7 +136,7 @@ func TestFloodOfHeadersPushesOutNoSecret(t *testing.T) {
 	w := newWorld(t)
 	w.know("some-secret-value")
 	for i := range 5000 {
-		w.Hide(map[string]string{"X-Key": fmt.Sprintf("%04d-offered", i)})
+		w.send(t, map[string]string{"X-Key": fmt.Sprintf("%04d-offered", i)})
 	}
 	if got := string(w.Mask([]byte("some-secret-value 0000-offered 4999-offered"))); got != "[redacted] 0000-offered [redacted]" {
 		t.Error(got)
@@ -135,7 +145,7 @@ func TestFloodOfHeadersPushesOutNoSecret(t *testing.T) {
 
 func TestTextTooCostlyToSearchIsHiddenWhole(t *testing.T) {
 	w, run := newWorld(t), strings.Repeat("a", 30_000)
-	w.Hide(map[string]string{"X-Key": run + "b" + run})
+	w.send(t, map[string]string{"X-Key": run + "b" + run})
 	if got := w.MaskJSON([]byte(`["` + strings.Repeat(run, 20) + `"]`)); string(got) != `["[redacted]"]` {
 		t.Errorf("got %.40s", got)
 	}

@@ -38,7 +38,7 @@ func (a *Admin) builtins() []toolsproxy.Builtin {
 		name := kind.Name()
 		tools = append(tools, tool(name+".addSource", "Add or connect a new "+name+" API as a source", false, addSchema(kind, namespace), addedSchema(),
 			func(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
-				source, err := a.parseSource(name, args)
+				source, err := parseSource(name, args)
 				if err != nil {
 					return nil, err
 				}
@@ -85,7 +85,7 @@ func resultOf(value any) (*sources.Result, error) {
 }
 
 // parseSource reads the checked arguments of an addSource.
-func (a *Admin) parseSource(kind string, args sources.Value) (NewSource, error) {
+func parseSource(kind string, args sources.Value) (NewSource, error) {
 	source := NewSource{Config: sources.Config{Kind: kind}}
 	config := &source.Config
 	if headers, ok := args.Get("headers"); ok && headers.Kind == sources.Object {
@@ -93,7 +93,6 @@ func (a *Admin) parseSource(kind string, args sources.Value) (NewSource, error) 
 		for _, header := range headers.Members {
 			source.Headers[header.Name] = header.Value.Text
 		}
-		a.opts.Vault.Hide(source.Headers) // first, since even a call that fails goes to the journal
 	}
 	for _, arg := range args.Members {
 		var err error

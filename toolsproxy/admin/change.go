@@ -33,7 +33,6 @@ type change struct {
 
 func (a *Admin) newChange(ctx context.Context, source NewSource, byPerson bool) (*change, error) {
 	c := &change{a: a, config: source.Config, document: source.Document, headers: source.Headers, byPerson: byPerson}
-	a.opts.Vault.Hide(c.headers)
 	if err := checkConfig(c.config); err != nil {
 		return nil, err
 	}

@@ -28,9 +28,7 @@ type waitOutcome struct {
 
 // Ask implements [toolsproxy.Approver].
 func (r *live) Ask(ctx context.Context, q toolsproxy.Question, park func() func()) (toolsproxy.Answer, error) {
-	now, vault := time.Now().UTC(), r.m.opts.Vault
-	q.Arguments, q.Options = vault.MaskJSON(q.Arguments), vault.MaskJSON(q.Options)
-	q.URL, q.Action, q.Request = maskText(vault, q.URL), maskText(vault, q.Action), maskText(vault, q.Request)
+	now := time.Now().UTC()
 	w := &waiter{outcome: make(chan waitOutcome, 1), Approval: Approval{
 		ID: newID("ap_"), RunID: r.id, Caller: r.req.Caller.Name, Question: q, Created: now, Expires: now.Add(r.m.opts.ApprovalTime),
 	}}

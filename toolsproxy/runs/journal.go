@@ -52,17 +52,17 @@ func (j *journal) addCall(call RunCall) {
 	poke(j.wake)
 }
 
-// fit masks a call's record and bounds its size. A write keeps more, since it is what an owner audits.
-func (j *journal) fit(call toolsproxy.CallRecord) toolsproxy.CallRecord {
-	vault, limit := j.m.opts.Vault, 4<<10
+// fit bounds the size of a call's record. A write keeps more, since it is what an owner audits.
+func fit(call toolsproxy.CallRecord) toolsproxy.CallRecord {
+	limit := 4 << 10
 	if call.Write {
 		limit = 256 << 10
 	}
-	call.Arguments, _ = shorten.JSON(vault.MaskJSON(call.Arguments), limit)
+	call.Arguments, _ = shorten.JSON(call.Arguments, limit)
 	if len(call.Options) > 0 {
-		call.Options, _ = shorten.JSON(vault.MaskJSON(call.Options), limit)
+		call.Options, _ = shorten.JSON(call.Options, limit)
 	}
-	call.Tool, call.URL, call.Error = cut(call.Tool, 500), cut(maskText(vault, call.URL), 4<<10), cut(call.Error, 1000)
+	call.Tool, call.URL, call.Error = cut(call.Tool, 500), cut(call.URL, 4<<10), cut(call.Error, 1000)
 	return call
 }
 

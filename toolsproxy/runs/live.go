@@ -104,7 +104,7 @@ func (r *live) record() Record {
 	r.mu.Lock()
 	record := r.recordLocked()
 	r.mu.Unlock()
-	record.Code = maskText(r.m.opts.Vault, cut(record.Code, codeKept))
+	record.Code = r.session.MaskCode(cut(record.Code, codeKept))
 	record.Excerpt = cut(strings.Join(strings.Fields(cut(record.Code, 4*excerptLength)), " "), excerptLength)
 	return record
 }
@@ -140,12 +140,12 @@ func (r *live) Progress(message string) {
 
 // Intend implements [toolsproxy.Journal].
 func (r *live) Intend(ctx context.Context, call toolsproxy.CallRecord) error {
-	return r.save(ctx, Batch{Calls: []RunCall{{r.id, r.m.journal.fit(call)}}, Durable: true})
+	return r.save(ctx, Batch{Calls: []RunCall{{r.id, fit(call)}}, Durable: true})
 }
 
 // Record implements [toolsproxy.Journal].
 func (r *live) Record(call toolsproxy.CallRecord) {
-	call = r.m.journal.fit(call)
+	call = fit(call)
 	r.mu.Lock()
 	r.calls++
 	r.fetched += int64(call.Bytes)
