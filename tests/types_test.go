@@ -16,11 +16,10 @@ import (
 
 func TestDescribedExampleCanBeRun(t *testing.T) {
 	client := libraryClient(t)
-	found := client.Search(harness.Args{"ids": []string{"library.books.create", "library.books.gte", "tools.library.books.list"}})
+	found := client.Search(harness.Args{"ids": []string{"library.books.create", "tools.library.books.list"}})
 	if len(found.Items) != 2 || found.Items[0].Description != "Puts a new book on the shelf." {
 		t.Fatalf("got %s", harness.JSON(found))
 	}
-	harness.WantWords(t, found.Hint, "library.books.gte", "library.books.get")
 	harness.WantWords(t, found.Items[0].Types, "asks a person for approval", "type Output = Book;", `/** As on the cover. *\/ */`)
 	harness.WantWords(t, found.Items[1].Types, "needs no approval")
 

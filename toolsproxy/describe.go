@@ -3,7 +3,6 @@ package toolsproxy
 import (
 	"cmp"
 	"context"
-	"errors"
 	"io"
 	"strings"
 
@@ -41,26 +40,17 @@ func (t target) item() (Item, *sources.Description) {
 }
 
 // describe gives the types of tools, or of types that an earlier answer cut short.
-// An id that fails costs the others nothing, and is explained in the hint.
 func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
 	if len(ids) > maxDescribed {
 		return nil, sources.Errorf(sources.ArgumentError, "ids has %d entries: ask for at most %d at a time", len(ids), maxDescribed)
 	}
-	found := &Found{}
-	var failures []error
+	found := &Found{Total: len(ids)}
 	for _, id := range ids {
 		item, err := v.describe(caller, strings.TrimPrefix(id, "tools."), min(p.opts.Shown/len(ids), p.opts.Shown*3/4))
 		if err != nil {
-			failures = append(failures, err)
-			continue
+			return nil, err
 		}
 		found.Items = append(found.Items, item)
-	}
-	if found.Total = len(found.Items); found.Total == 0 {
-		return nil, failures[0]
-	}
-	if len(failures) > 0 {
-		found.Hint = errors.Join(failures...).Error()
 	}
 	return found, nil
 }

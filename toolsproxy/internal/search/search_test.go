@@ -82,6 +82,7 @@ func TestFirstHit(t *testing.T) {
 			"how do I get rid of an order": "orders.delete", "refund an order": "orders.refund",
 			"add a comment to an order": "orders.createNote", "list clients": "customers.list", "get an org": "orgs.get",
 			"craete an ordre": "orders.create", "list custmers": "customers.list", "get organiz": "orgs.get",
+			"list the notes of \"latest zebra\"": "orders.listNotes", "reopen an order": "orders.update",
 			"roll back": "themes.rollback", "giftcards": "cards.list", "set up a web hook": "hooks.create",
 			"show my account": "account.get", "what did the customer Ada Byron buy": "customers.search",
 			"shop.orders.listOld": "orders.listOld", "tools.shop.orders.get": "orders.get", "orders.listnotes": "orders.listNotes",
@@ -182,6 +183,7 @@ func TestSuggest(t *testing.T) {
 		"shop.listCustomers":      "shop.customers.list",
 		"shop.orders.remove":      "shop.orders.delete",
 		"shop.orders.refnud":      "shop.orders.refund",
+		"vet.pets.create":         "vet.pets.postPets",
 		"vet.files.readFile":      "vet.readFile",
 	} {
 		if got := search.Suggest(id, known); len(got) == 0 || len(got) > 5 || got[0] != want {

@@ -147,7 +147,7 @@ func kinship(a, b string) float64 {
 	if i := slices.IndexFunc(lex.relatives[a], func(r relative) bool { return r.term == b }); i >= 0 {
 		return float64(lex.relatives[a][i].weight)
 	}
-	if x, y := lex.verbs[a], lex.verbs[b]; x.plain && y.plain && x.action&y.action != 0 {
+	if x, y := lex.verbs[a], lex.verbs[b]; x.plain && (y.plain || b == "post") && x.action&y.action != 0 {
 		return stemWeight
 	}
 	return 0
