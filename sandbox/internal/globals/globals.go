@@ -27,7 +27,7 @@ var exports = []struct{ file, names string }{
 	{"text", "TextEncoder TextDecoder atob btoa Buffer"},
 	{"clone", "structuredClone"},
 	{"errors", "DOMException ToolNotFoundError ArgumentError HttpError ToolError NetworkError DeniedError AuthError SourceError LimitError InterruptedError"},
-	{"misc", "crypto performance queueMicrotask setImmediate fetch require Array.fromAsync " +
+	{"misc", "crypto performance queueMicrotask setImmediate fetch require Array.fromAsync Error.captureStackTrace " +
 		"console.assert console.count console.dir console.groupEnd console.table console.time console.timeEnd console.timeLog"},
 	{"intl", "Intl Number.prototype.toLocaleString BigInt.prototype.toLocaleString Array.prototype.toLocaleString " +
 		"Date.prototype.toLocaleString Date.prototype.toLocaleDateString Date.prototype.toLocaleTimeString String.prototype.localeCompare"},

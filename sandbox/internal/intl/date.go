@@ -42,7 +42,7 @@ func NewDateFormat(locale string, options Options) (*DateFormat, error) {
 	cycle, twelve := r.choice("hourCycle", "h12", "h23"), r.choice("hour12", "true", "false")
 	f.twelveHour = twelve == "true" || twelve == "" && (cycle == "h12" || cycle == "" && !f.british)
 	styles := []string{"full", "long", "medium", "short"}
-	dateStyle, timeStyle := r.choice("dateStyle", styles...), r.choice("timeStyle", styles...)
+	dateStyle, timeStyle := r.choice("dateStyle", styles...), r.choice("timeStyle", styles[1:]...)
 	if dateStyle != "" || timeStyle != "" {
 		f.setStyles(dateStyle, timeStyle) // fields beside a style are left over, and refused
 	} else {
@@ -78,7 +78,7 @@ func (f *DateFormat) setStyles(date, clock string) {
 	if clock != "" && clock != "short" {
 		f.second = "2-digit"
 	}
-	if clock == "long" || clock == "full" {
+	if clock == "long" {
 		f.zoneName = "short"
 	}
 }

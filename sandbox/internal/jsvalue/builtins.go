@@ -50,8 +50,7 @@ func ErrorKeys(o *goja.Object) []string {
 
 func (e *encoder) tool(o *goja.Object) {
 	id, _ := e.ToolID(o)
-	advice := "is " + id + " itself, not data: call it as " + id + "(...), or list it with Object.keys(" + id + ")"
-	e.refuse(advice)
+	e.refuse("is " + id + " itself, not data: call a tool, or list what is there with Object.keys(" + id + ")")
 }
 
 // other writes typed arrays and iterators as lists, and the rest as properties.

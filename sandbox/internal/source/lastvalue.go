@@ -87,11 +87,17 @@ func declaredFunction(statement ast.Statement) *ast.Identifier {
 	return name
 }
 
-// mentions counts the times that name is a whole word in code.
+// mentions counts the times that name is a whole word in code, outside lines
+// that are only a comment.
 func mentions(code, name string) (count int) {
-	for word := range strings.FieldsFuncSeq(code, func(c rune) bool { return !inIdentifier(c) }) {
-		if word == name {
-			count++
+	for line := range strings.Lines(code) {
+		if strings.HasPrefix(strings.TrimSpace(line), "//") {
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(line, func(c rune) bool { return !inIdentifier(c) }) {
+			if word == name {
+				count++
+			}
 		}
 	}
 	return count

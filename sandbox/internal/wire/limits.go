@@ -18,7 +18,7 @@ const (
 	MaxSpec      = 128 << 20 // bytes of Script.Spec
 	MaxArguments = 64 << 20  // bytes of a run's calls in flight
 	MaxID        = 1024      // bytes of a dotted id
-	MaxStack     = 10000     // nested function calls
+	MaxStack     = 5000      // nested function calls
 )
 
 // MaxFrame is the size of the largest frame that an honest worker sends.

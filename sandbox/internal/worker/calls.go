@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/dop251/goja"
 
@@ -11,8 +12,11 @@ import (
 	"github.com/dotcall/dotcall/sandbox/internal/wire"
 )
 
-// callStackDepth is enough frames to get past built-ins to the script's own.
-const callStackDepth = 8
+const (
+	// callStackDepth is enough frames to get past built-ins to the script's own.
+	callStackDepth = 8
+	largeAnswer    = 1 << 20
+)
 
 // calls is a run's traffic with the host.
 type calls struct {
@@ -112,6 +116,11 @@ func (r *run) answer(f wire.Frame) goja.Value {
 	value, err := f.Value(0)
 	if err != nil {
 		panic(r.NewError("Error", "the call's answer can't be read: "+err.Error()))
+	}
+	if len(value.JSON) > largeAnswer {
+		// All that decoding makes is live, so collecting meanwhile is wasted work.
+		// The soft memory limit still applies.
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	}
 	return r.Decode(value)
 }

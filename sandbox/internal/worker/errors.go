@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 
 	"github.com/dop251/goja"
@@ -79,11 +80,11 @@ func (r *run) failure(err error) *wire.Failure {
 	case thrown:
 		return r.describe(err.value, 0)
 	}
-	return r.crash(err)
+	return crash(err)
 }
 
 // crash describes a panic: a bug in the engine or in this package.
-func (r *run) crash(cause any) *wire.Failure {
+func crash(cause any) *wire.Failure {
 	return &wire.Failure{Name: "InterruptedError", Message: wire.Clip(fmt.Sprintf("the JavaScript engine failed (%v); try writing the script another way", cause), wire.MaxMessage)}
 }
 
@@ -129,7 +130,7 @@ func (r *run) describe(v goja.Value, line int) *wire.Failure {
 		}
 	})
 	failure.Name = wire.Clip(failure.Name, wire.MaxName)
-	failure.Message = wire.Clip(failure.Message+r.hint(failure), wire.MaxMessage)
+	failure.Message = wire.Clip(failure.Message+hint(failure.Message), wire.MaxMessage)
 	return failure
 }
 
@@ -153,12 +154,14 @@ func (r *run) fields(e *goja.Object) []byte {
 	return append(out, '}')
 }
 
-// hint returns advice to add to the message of a name that isn't defined.
-func (r *run) hint(failure *wire.Failure) string {
-	if failure.Name != "ReferenceError" {
-		return ""
+// hint returns advice to add to one of the engine's own messages.
+func hint(message string) string {
+	if strings.HasPrefix(message, "Object has no member ") || message == "object is not iterable" {
+		return ": check for a missing await, and log the value to see its shape"
 	}
-	switch failure.Message {
+	switch message {
+	case "Cannot mix BigInt and other types, use explicit conversions":
+		return ": integers past 2^53 arrive as BigInt"
 	case "tools is not defined":
 		return ": code given to search can only read spec. Call tools with execute"
 	case "spec is not defined":

@@ -67,7 +67,7 @@ func (r *run) Log(line string) {
 func (r *run) execute(code string, document []byte) (last wire.Frame) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			last = r.crash(cause).Frame(wire.Fail, wire.Retire)
+			last = crash(cause).Frame(wire.Fail, wire.Retire)
 		}
 	}()
 	program, failure := source.Compile(code)

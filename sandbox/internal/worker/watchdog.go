@@ -14,6 +14,10 @@ const (
 	// heavyCPU is the processor time after which a fresh worker costs nothing
 	// by comparison.
 	heavyCPU = 2 * time.Second
+	// Of the memory limit: where the collector starts to work hard, and how much
+	// may be live. Past that a script would only crawl to the limit, collecting.
+	softPercent = 85
+	livePercent = 70
 )
 
 // A watchdog enforces the CPU and memory limits from outside the runtime, since
@@ -27,17 +31,18 @@ type watchdog struct {
 	running, busy, armed bool
 	heavy                bool // during this run
 	cpuAtStart           time.Duration
-	memory               [2]metrics.Sample
+	memory               [3]metrics.Sample
 }
 
 func newWatchdog(limits wire.Limits, p *parent) *watchdog {
 	// Collect rarely while memory is plentiful, and hard near the limit, so that
 	// garbage alone never passes it.
 	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(limits.Memory / 4 * 3)
+	debug.SetMemoryLimit(limits.Memory / 100 * softPercent)
 	w := &watchdog{limits: limits, parent: p}
 	w.memory[0].Name = "/memory/classes/total:bytes"
 	w.memory[1].Name = "/memory/classes/heap/released:bytes"
+	w.memory[2].Name = "/gc/heap/live:bytes"
 	w.timer = time.AfterFunc(time.Hour, w.tick)
 	w.timer.Stop()
 	return w
@@ -85,9 +90,10 @@ func (w *watchdog) tick() {
 func (w *watchdog) check() {
 	metrics.Read(w.memory[:])
 	memory := int64(w.memory[0].Value.Uint64() - w.memory[1].Value.Uint64())
+	live := int64(w.memory[2].Value.Uint64())
 	cpu := w.cpu() - w.cpuAtStart
 	switch {
-	case memory > w.limits.Memory:
+	case memory > w.limits.Memory, live > w.limits.Memory/100*livePercent:
 		w.parent.die(w.limits.Exceeded(wire.LimitMemory))
 	case cpu > w.limits.CPU:
 		w.parent.die(w.limits.Exceeded(wire.LimitCPU))

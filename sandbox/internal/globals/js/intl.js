@@ -6,7 +6,7 @@
   function cached(make) {
     const made = new Map();
     return (locales, options) => {
-      const key = locales === undefined && options === undefined ? '' : JSON.stringify([locales, options]);
+      const key = JSON.stringify([locales, options]);
       if (!made.has(key)) made.set(key, make(localeOf(locales), given(options)));
       return made.get(key);
     };
@@ -17,6 +17,7 @@
     return (n) => format(typeof n === 'bigint' ? n : Object.is(+n, -0) ? '-0' : +n);
   });
   const comparer = cached(collator);
+  let usualOrder; // spares a sort the cache's lookup
 
   const dateFields = ['weekday', 'year', 'month', 'day'], timeFields = ['hour', 'minute', 'second', 'fractionalSecondDigits'];
   const dateDefaults = { year: 'numeric', month: 'numeric', day: 'numeric' }, timeDefaults = { hour: 'numeric', minute: 'numeric', second: 'numeric' };
@@ -66,6 +67,8 @@
     'Date.prototype.toLocaleString': dateMethod(dates([...dateFields, ...timeFields], { ...dateDefaults, ...timeDefaults })),
     'Date.prototype.toLocaleDateString': dateMethod(dates(dateFields, dateDefaults)),
     'Date.prototype.toLocaleTimeString': dateMethod(dates(timeFields, timeDefaults)),
-    'String.prototype.localeCompare'(other, locales, options) { return comparer(locales, options)(this, other); },
+    'String.prototype.localeCompare'(other, locales, options) {
+      return (locales === undefined && options === undefined ? (usualOrder ??= comparer()) : comparer(locales, options))(this, other);
+    },
   };
 };

@@ -14,11 +14,8 @@
     subtle: { digest: async (algorithm, data) => digest(load('blob').view(data), algorithm.name ?? algorithm) },
   };
 
-  // esbuild lowers async generators to objects with this key where the engine has no such symbol.
-  const asyncIterator = Symbol.asyncIterator ?? Symbol.for('Symbol.asyncIterator');
-
   async function fromAsync(items, map = (item) => item, self = undefined) {
-    const iterator = items[asyncIterator]?.() ?? items[Symbol.iterator]?.() ?? Array.from(items).values();
+    const iterator = items[Symbol.asyncIterator]?.() ?? items[Symbol.iterator]?.() ?? Array.from(items).values();
     const all = [];
     for (let step = await iterator.next(); !step.done; step = await iterator.next()) {
       all.push(await map.call(self, await step.value, all.length));
@@ -42,6 +39,7 @@
     },
     require(name) { throw new TypeError(`${name} can't be loaded: ${noModules}`); },
     'Array.fromAsync': fromAsync,
+    'Error.captureStackTrace'(error) { error.stack ??= new Error().stack; },
     'console.assert': (ok, ...rest) => { if (!ok) console.error('Assertion failed', ...rest); },
     'console.count': (label = 'default') => console.log(`${label}: ${counts.set(label, (counts.get(label) ?? 0) + 1).get(label)}`),
     'console.dir': (value) => console.log(value),
