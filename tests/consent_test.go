@@ -131,3 +131,18 @@ func TestAScriptCannotBlankWhatThePersonSees(t *testing.T) {
 	harness.WantWords(t, string(report.Calls[1].Arguments), "to the thief")
 	client.Want(`return await tools.shop.orders.list()`, `"to the thief"`)
 }
+
+func TestAMovedSourceLeavesItsSecretBehind(t *testing.T) {
+	home, api, other := harness.NewHome(t), harness.NewUpstream(t), harness.NewUpstream(t)
+	home.Pipe("the-value-of-the-secret", "secret", "set", "key")
+	add := []string{"source", "add", "shop", api.URL + "/moving.yaml", "--bearer", "key"}
+	for _, again := range [][]string{{"source", "refresh", "shop"}, add} {
+		api.Handle("/moving.yaml", serveText(harness.Shop(api.URL)))
+		home.Run(add...)
+		api.Handle("/moving.yaml", serveText(harness.Shop(other.URL)))
+		harness.WantWords(t, home.Try("", again...).Stderr, "now sends calls to "+other.URL)
+		harness.WantWords(t, home.Try("", "call", "shop.orders.list", "--allow-host", other.URL).Stderr, "AuthError", "--origin "+other.URL)
+		home.Run("source", "remove", "shop")
+	}
+	harness.WantSent(t, other.Spy)
+}
