@@ -24,7 +24,7 @@ const (
 	reads           // a verb of reading
 	changes         // a verb of changing, hardly ever a noun
 	mayChange       // a verb of changing that is also a noun, as in "run" or "order"
-	subject         // a noun that makes the verb before it a topic, as in "updateStatus" under "firmware"
+	subject         // a noun that makes the verb before it a topic, as in "runStatus"
 )
 
 var senses = sync.OnceValue(func() map[string]sense {
@@ -52,65 +52,71 @@ var senses = sync.OnceValue(func() map[string]sense {
 // The first verb in a name decides, so "getUpdateStatus" reads and
 // "auth.revoke" changes. Only a plain verb counts, and not "deleted" or "updates".
 func saysItChanges(operationID, path string) bool {
-	words := ident.Words(operationID)
+	words := ident.Words(ownPart(operationID))
+	if firstVerb(words) < 0 {
+		words = ident.Words(operationID)
+	}
 	if i := slices.Index(words, "using"); i > 0 { // a generator's "deleteUserUsingGET"
 		words = words[:i]
 	}
-	action := actionOf(path)
+	action, ends := actionOf(path)
 	switch first := firstVerb(words); {
 	case first < 0:
-	case senses()[words[first]] == reads:
+		return isCommand(action, ends && operationID == "")
+	case words[first] == "get":
 		// Generators put the method before the path's words, as in "get_auth_revoke".
-		return words[first] == "get" && len(action) > 0 && isCommand(action, 0, false) && len(words)-first > len(action) &&
-			slices.Equal(words[len(words)-len(action):], action)
-	default:
-		return isCommand(words, first, endsInVerb(operationID, words[first]))
+		extra := len(words) - len(action)
+		return extra > first && slices.Equal(words[extra:], action) && isCommand(action, false) && !endsInSubject(action)
 	}
-	first := firstVerb(action)
-	return first >= 0 && isCommand(action, first, operationID == "" && first == 0 || strings.HasSuffix(path, "."+action[first]))
+	return isCommand(words, true)
 }
 
+// ownPart drops the resource from names such as "auth.revoke" and "RunCommands_List".
+func ownPart(operationID string) string {
+	for i := len(operationID) - 2; i >= 0; i-- {
+		if c, next := operationID[i], operationID[i+1]; c == '.' || c == '/' || c == '_' && next >= 'A' && next <= 'Z' {
+			return operationID[i+1:]
+		}
+	}
+	return operationID
+}
+
+// firstVerb passes over a word that may be a noun, unless it leads or there is no other.
 func firstVerb(words []string) int {
 	sure := slices.IndexFunc(words, func(word string) bool { return senses()[word] == reads || senses()[word] == changes })
 	unsure := slices.IndexFunc(words, func(word string) bool { return senses()[word] == mayChange })
-	if sure >= 0 {
-		// In "RunCommands_List" and "update.get", the last word is the verb.
-		if last := len(words) - 1; senses()[words[last]] == reads && words[last] != "get" || last == sure+1 && senses()[words[last]] == reads {
-			return last
-		}
-		return sure
+	if sure < 0 || unsure == 0 {
+		return unsure
 	}
-	return unsure
+	return sure
 }
 
-func endsInVerb(operationID, verb string) bool {
-	last := ident.Words(operationID[strings.LastIndexAny(operationID, "./_")+1:])
-	return len(last) > 0 && last[0] == verb
+// isCommand reports whether a name orders a change. A verb that may be a
+// noun must lead it, and may stand alone only where alone says so.
+func isCommand(words []string, alone bool) bool {
+	first := firstVerb(words)
+	return first >= 0 && senses()[words[first]] == changes ||
+		first == 0 && senses()[words[0]] == mayChange && (alone || len(words) > 1) && !endsInSubject(words)
 }
 
-// isCommand reports whether the verb at an index orders a change. leads says that it starts the name's own part.
-func isCommand(words []string, at int, leads bool) bool {
-	switch senses()[words[at]] {
-	case changes:
-		return true
-	case mayChange:
-		return (leads || at == 0 && len(words) > 1) && senses()[words[len(words)-1]] != subject
-	}
-	return false
-}
+func endsInSubject(words []string) bool { return senses()[words[len(words)-1]] == subject }
 
-// actionOf gives the words of a path's last literal segment, or of the action in "/#Action=DeleteQueue".
-func actionOf(path string) []string {
+// actionOf gives the words of a path's last literal segment, or of the action
+// in "/#Action=DeleteQueue". ends says that no variable follows them.
+func actionOf(path string) (words []string, ends bool) {
 	if _, action, ok := strings.Cut(strings.ReplaceAll(path, "action=", "Action="), "Action="); ok {
-		return ident.Words(action)
+		return ident.Words(action), true
 	}
 	path, _, _ = strings.Cut(strings.ReplaceAll(path, "?", "#"), "#")
 	for _, segment := range slices.Backward(strings.Split(path, "/")) {
 		if segment = segment[strings.LastIndexByte(segment, '}')+1:]; segment != "" {
-			return ident.Words(segment)
+			if firstVerb(ident.Words(ownPart(segment))) >= 0 {
+				segment = ownPart(segment)
+			}
+			return ident.Words(segment), strings.HasSuffix(strings.TrimRight(path, "/"), segment)
 		}
 	}
-	return nil
+	return nil, false
 }
 
 // overridesMethod reports whether a request asks to be taken for another method.

@@ -49,14 +49,14 @@ func encodeBody(media Media, value sources.Value, reader *document.Reader) (Body
 		return Body{ContentType: media.ContentType, Data: data}, nil
 	}
 	switch {
-	case value.Kind == sources.Bytes && media.Format == spec.Multipart && len(media.Files) > 0:
-		return Body{}, fmt.Errorf("must be an object of form fields, such as {%s: file}", media.Files[0])
-	case value.Kind == sources.Bytes:
-		own := cmp.Or(value.Blob.Type, "application/octet-stream")
-		if media.Format == spec.Multipart {
-			return Body{ContentType: own, Data: value.Blob.Data}, nil
+	case media.Format == spec.Multipart && (value.Kind != sources.Object && HasBytes(value) || isText && media.Text):
+		// The document calls the whole form a file. Servers that do so nearly all name the part "file".
+		if len(media.Files) == 0 {
+			media.Files = []string{"file"}
 		}
-		return as(own, value.Blob.Data)
+		return encodeMultipart(media, sources.Value{Kind: sources.Object, Members: []sources.Member{{Name: media.Files[0], Value: value}}})
+	case value.Kind == sources.Bytes:
+		return as(cmp.Or(value.Blob.Type, "application/octet-stream"), value.Blob.Data)
 	case media.Format == spec.JSON, media.Format == spec.Anything && (!isText || !media.Text):
 		return as("application/json", toJSON(value))
 	case media.Format == spec.Multipart && value.Kind == sources.Object:
