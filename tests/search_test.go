@@ -124,7 +124,7 @@ func TestSearchWithoutHitsAdvises(t *testing.T) {
 			t.Errorf("%v: got %s, want a hint with %q", input, harness.JSON(found), want)
 		}
 	}
-	if found := client.Search(harness.Args{"source": "libary"}); found.Error == nil || !strings.Contains(found.Error.Message, "library") {
+	if found := client.Search(harness.Args{"source": "librari"}); found.Error == nil || !strings.Contains(found.Error.Message, "library") {
 		t.Errorf("an unknown source gave %s", harness.JSON(found))
 	}
 }
@@ -178,7 +178,7 @@ func TestSearchByCodeReadsTheDocument(t *testing.T) {
 
 func TestToolNotFoundSuggests(t *testing.T) {
 	client := libraryClient(t)
-	for _, id := range []string{"library.listOverdue", "library.loans.list_overdue", "libary.loans.listOverdue", "loans.listOverdue"} {
+	for _, id := range []string{"library.listOverdue", "library.loans.list_overdue", "librari.loans.listOverdue", "loans.listOverdue"} {
 		client.Want(fmt.Sprintf(`try { await tools.%s() } catch (e) { return [e.name, e.suggestions[0]] }`, id), `["ToolNotFoundError","library.loans.listOverdue"]`)
 	}
 }
