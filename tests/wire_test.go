@@ -79,7 +79,7 @@ func (endlessStream) Fetch(req *http.Request) (*http.Response, error) {
 
 func TestACutStreamIsMarkedPartial(t *testing.T) {
 	opts := server.Options{Fetcher: endlessStream{}}
-	opts.Upstream = outbound.Limits{Time: 200 * time.Millisecond}
+	opts.Limits.Upstream = outbound.Limits{Time: 200 * time.Millisecond}
 	client := harness.Embed(t, opts).Connect(t, harness.Accepting())
 	client.AddSource("w", wireDocument)
 	client.Want("const r = await tools.w.events.follow(); return [r.partial, r.items]", `[true,[{"data":1}]]`)
