@@ -52,6 +52,11 @@ var senses = sync.OnceValue(func() map[string]sense {
 // The first verb in a name decides, so "getUpdateStatus" reads and
 // "auth.revoke" changes. Only a plain verb counts, and not "deleted" or "updates".
 func saysItChanges(operationID, path string) bool {
+	if dot := strings.LastIndexByte(path, '.'); dot >= 0 { // a method such as /views.publish
+		if verb := path[dot+1:]; senses()[verb] == mayChange || verb == "open" || verb == "push" {
+			return true
+		}
+	}
 	words := ident.Words(ownPart(operationID))
 	if firstVerb(words) < 0 {
 		words = ident.Words(operationID)

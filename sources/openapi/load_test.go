@@ -29,6 +29,8 @@ func TestEverySpellingLoadsTheSame(t *testing.T) {
 		"Windows-1252":    strings.ReplaceAll(want, "é", "\xe9"),
 		"comments, comma": "// ours\n" + strings.Replace(want, "1.0}", "1.0,}", 1),
 		"merge keys":      strings.Replace(plainYAML, "responses: {200: {}}", "<<: [{operationId: other}, {responses: {200: {}}}]", 1),
+		"code fence":      "```yaml\n" + plainYAML + "```\n",
+		"no-break spaces": strings.NewReplacer("  ", "\u00a0 ", "info: ", "info:\u00a0").Replace(plainYAML),
 		"empty first":     "---\n---\n" + plainYAML,
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -95,7 +97,7 @@ func TestARefreshKeepsNamesAndSeesChanges(t *testing.T) {
 func TestAGETThatSaysItChangesIsNotReadOnly(t *testing.T) {
 	for want, list := range map[bool]string{
 		false: "auth_revoke|/auth.revoke deleteUser|/u |/users/{id}/delete get_auth_revoke|/auth/revoke Jobs_Start|/j GET_DeleteQueue|/#Action=DeleteQueue " +
-			"deleteUserUsingGET|/u logout|/s |/vms/{id}:stop deleteList|/l remove_from_list|/l clearSearchHistory|/h",
+			"views_publish|/views.publish deleteUserUsingGET|/u logout|/s |/vms/{id}:stop deleteList|/l remove_from_list|/l clearSearchHistory|/h",
 		true: "listDeletedItems|/d getUpdateStatus|/update RunCommands_List|/r actions/get-workflow-run|/runs/{id} |/updates " +
 			"runStatus|/r SyncGroups_ListByDatabase|/s |/archive/{id} Update_Get|/u",
 	} {

@@ -25,7 +25,7 @@ const maxNesting = 1000
 // Parse reads JSON or YAML as compact JSON of at most limit bytes. Its errors
 // finish the sentence "The document can't be used: ...".
 func Parse(data []byte, limit int64) (rawjson.Value, error) {
-	text := textfile.UTF8(data)
+	text := withoutFence(textfile.UTF8(data))
 	trimmed := bytes.TrimSpace(text)
 	switch {
 	case len(trimmed) == 0:
@@ -38,6 +38,17 @@ func Parse(data []byte, limit int64) (rawjson.Value, error) {
 		return nil, errors.New("it is a binary file, and not JSON or YAML. If it is an archive, unpack it first")
 	}
 	return parseYAML(text, limit)
+}
+
+// withoutFence unwraps a Markdown code block, and keeps the numbers of its lines.
+func withoutFence(text []byte) []byte {
+	const fence = "```"
+	trimmed := bytes.TrimSpace(text)
+	firstBreak := bytes.IndexByte(trimmed, '\n')
+	if firstBreak < 0 || !bytes.HasPrefix(trimmed, []byte(fence)) || !bytes.HasSuffix(trimmed, []byte(fence)) {
+		return text
+	}
+	return bytes.TrimRight(trimmed[firstBreak:], "`")
 }
 
 func describeMarkup(text []byte) error {

@@ -83,10 +83,11 @@ func (x *index) find(parent uint32, name string) (span, bool) {
 // A View is one goroutine's use of a [Reader]. After a read fails it finds
 // nothing, so check Err before trusting or caching what was made from it.
 type View struct {
-	reader *Reader
-	index  *index
-	parts  map[span]rawjson.Value
-	err    error
+	reader  *Reader
+	index   *index
+	parts   map[span]rawjson.Value
+	objects map[string]rawjson.Fields
+	err     error
 }
 
 // View starts a series of reads.
@@ -95,7 +96,7 @@ func (r *Reader) View() *View {
 	if err != nil {
 		x = &index{}
 	}
-	return &View{reader: r, index: x, parts: map[span]rawjson.Value{}, err: err}
+	return &View{reader: r, index: x, parts: map[span]rawjson.Value{}, objects: map[string]rawjson.Fields{}, err: err}
 }
 
 // Err returns the first failure to read the store.
@@ -184,23 +185,36 @@ func (v *View) Follow(ref string) rawjson.Value {
 }
 
 // Resolve returns an object's fields, and behind them those of what its $ref
-// leads to. If a $ref leads nowhere, it is returned as missing.
+// leads to. If a $ref leads nowhere, it is returned as missing. The fields must not be changed.
 func (v *View) Resolve(value rawjson.Value) (fields rawjson.Fields, missing string) {
 	fields = value.Fields()
 	for hops := 0; fields["$ref"].IsString(); hops++ {
 		ref := fields["$ref"].Text()
 		delete(fields, "$ref")
-		target := v.Follow(ref)
-		if !target.IsObject() || hops == maxHops {
+		target := v.fieldsAt(ref)
+		if target == nil || hops == maxHops {
 			return fields, ref
 		}
-		for name, value := range target.Fields() {
+		if len(fields) == 0 && target["$ref"] == nil {
+			return target, ""
+		}
+		for name, value := range target {
 			if _, own := fields[name]; !own {
 				fields[name] = value
 			}
 		}
 	}
 	return fields, ""
+}
+
+// fieldsAt remembers, because a few shared parameters make up most of a document's $refs.
+func (v *View) fieldsAt(ref string) rawjson.Fields {
+	if v.objects[ref] == nil {
+		if target := v.Follow(ref); target.IsObject() {
+			v.objects[ref] = target.Fields()
+		}
+	}
+	return v.objects[ref]
 }
 
 // Target follows $refs to a value of any type. It returns nil if they lead nowhere.

@@ -19,7 +19,7 @@ import (
 // from the node tree, which keeps key order, digits and dates as they are written.
 func parseYAML(text []byte, limit int64) (rawjson.Value, error) {
 	const aliasGrowth, aliasAllowance = 20, 8 << 20
-	decoder := yaml.NewDecoder(bytes.NewReader(bytes.Map(printable, text)))
+	decoder := yaml.NewDecoder(bytes.NewReader(bytes.Map(printable, withPlainSpaces(text))))
 	for {
 		var root yaml.Node
 		if err := decoder.Decode(&root); errors.Is(err, io.EOF) {
@@ -32,6 +32,24 @@ func parseYAML(text []byte, limit int64) (rawjson.Value, error) {
 			return w.out, err
 		}
 	}
+}
+
+// withPlainSpaces mends the no-break spaces that a copy from a web page leaves
+// in indentation and after keys. YAML would silently read them as part of a name.
+func withPlainSpaces(text []byte) []byte {
+	const noBreak = "\u00a0"
+	if !bytes.Contains(text, []byte(noBreak)) {
+		return text
+	}
+	out := make([]byte, 0, len(text))
+	for line := range bytes.Lines(text) {
+		end := len(line) - len(bytes.TrimLeft(line, " -"+noBreak))
+		if key, _, found := bytes.Cut(line[end:], []byte(":"+noBreak)); found && !bytes.ContainsAny(key, " "+noBreak) {
+			end += len(key) + len(":"+noBreak)
+		}
+		out = append(append(out, bytes.ReplaceAll(line[:end], []byte(noBreak), []byte(" "))...), line[end:]...)
+	}
+	return out
 }
 
 // printable drops the control characters that YAML refuses. They turn up in descriptions pasted from elsewhere.

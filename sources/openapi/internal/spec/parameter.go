@@ -118,6 +118,9 @@ func decodeParam(view *document.View, d Declared) *Param {
 	if f["schema"] == nil && p.Style == "" && (f["type"].Text() == "array" || f["collectionFormat"] != nil) {
 		p.Style, p.Explode = collectionStyle(f["collectionFormat"].Text(), d.In)
 	}
+	if p.Explode == nil && strings.HasSuffix(p.Style, "Delimited") {
+		p.Explode = new(false)
+	}
 	p.MultiSegment = d.In == "path" && (p.AllowReserved || f["x-multi-segment"].Flag() || f["x-ms-skip-url-encoding"].Flag())
 	return p
 }
