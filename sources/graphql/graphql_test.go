@@ -224,7 +224,7 @@ func TestToolsAndTypes(t *testing.T) {
 	source := kindtest.Add(t, graphql.New(), input(&outboundtest.Spy{}, shop))
 	user := source.Tool("query.user")
 	if !user.ReadOnly || user.Summary != "Finds a user" || source.Tool("mutation.rename").ReadOnly || len(source.Skipped) != 1 || source.Origins[0] != "https://api.example" {
-		t.Errorf("loaded %+v", source.Content.Tools)
+		t.Errorf("loaded %+v", source.Tools)
 	}
 	d, err := source.Describe(user)
 	if err != nil {

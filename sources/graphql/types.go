@@ -63,7 +63,7 @@ func (a *api) describe(tool sources.Tool) (*sources.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &sources.Description{Input: a.object(f.Args, true), Output: a.shape(f.Type), Selects: !a.typeOf(f).isLeaf()}
+	d := &sources.Description{Input: a.object(f.Args, true), Output: a.shape(f.Type, false), Selects: !a.typeOf(f).isLeaf()}
 	d.Pages = operation == ast.Query && a.pageable(f)
 	notes := []string{f.Description}
 	if f.Deprecated != "" {
@@ -89,11 +89,11 @@ func outline(set ast.SelectionSet) string {
 	return strings.Join(words, " ")
 }
 
-func (a *api) shape(t typeRef) *sources.Schema {
+func (a *api) shape(t typeRef, input bool) *sources.Schema {
 	shape := &sources.Schema{Nullable: !t.nonNull()}
 	switch name := t.name(); {
 	case t.isList():
-		shape.Types, shape.Items = []string{"array"}, a.shape(t.item())
+		shape.Types, shape.Items = []string{"array"}, a.shape(t.item(), input)
 	case a.Types[name].Kind != ast.Scalar:
 		shape.Ref = a.scriptNames[name]
 	case name == "String", name == "Boolean":
@@ -102,8 +102,10 @@ func (a *api) shape(t typeRef) *sources.Schema {
 		shape.Types = []string{"integer"}
 	case name == "Float":
 		shape.Types = []string{"number"}
-	case name == "ID":
+	case name == "ID" && input:
 		shape.Types = []string{"string", "integer"}
+	case !input && slices.Contains([]string{"id", "date", "datetime", "timestamptz", "uri", "url", "uuid", "html"}, strings.ToLower(name)):
+		shape.Types = []string{"string"} // a guess that can block no call
 	default: // only its server knows what a custom scalar takes
 		shape.Format = name
 	}
@@ -114,7 +116,7 @@ func (a *api) shape(t typeRef) *sources.Schema {
 func (a *api) object(fields []*field, input bool) *sources.Schema {
 	object := &sources.Schema{Types: []string{"object"}, Closed: input}
 	for _, f := range fields {
-		shape := a.shape(f.Type)
+		shape := a.shape(f.Type, input)
 		shape.Description, shape.Deprecated = f.Description, f.Deprecated != ""
 		if len(f.Args) > 0 {
 			shape.Description = strings.TrimSpace(signature(f) + " " + f.Description)
