@@ -71,7 +71,9 @@ func TestImportPlans(t *testing.T) {
 		`{"servers": {"a": {"url": "notes.json"}}}`:                                              "a failed its url must start",
 		`{"servers": {"a": null}}`: "a failed it has neither",
 		"{\n\"servers\": hunter2}": "dotcall: can't import -: it isn't valid JSON at line 2",
-		`[]`:                       "dotcall: can't import -: it lists no servers",
+		"```json\n" + `{"servers": {"a": {"url": "https://a.example", "headers": {"Authorization": "Bearer\u00a0k"}}}}` + "\n```": "a planned https://a.example a_token",
+		"":   "dotcall: can't import -: it lists no servers",
+		`[]`: "dotcall: can't import -: it lists no servers",
 	} {
 		out := home.Try(config, "source", "import", "-", "--dry-run", "--json")
 		var results []struct {

@@ -79,14 +79,18 @@ func parseClientConfig(data []byte) ([]clientServer, error) {
 	return servers, nil
 }
 
-// standardJSON removes comments and trailing commas. It also takes a block that was copied without its outer braces.
+// standardJSON removes comments and trailing commas. It also takes a block that
+// was copied from a README, with its code fence or without its outer braces.
 func standardJSON(data []byte) ([]byte, error) {
 	const maxOpen = 100_000 // hujson recurses without a limit
 	if len(data) > maxClientConfig || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxOpen {
 		return nil, errors.New("it is too large for a list of servers. Copy its mcpServers block to a file of its own")
 	}
 	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)) + "\n")
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte(`"`)) {
+	if fenced, ok := bytes.CutPrefix(bytes.TrimSpace(data), []byte("```")); ok {
+		data = bytes.TrimSuffix(bytes.TrimLeftFunc(fenced, unicode.IsLetter), []byte("```"))
+	}
+	if text := bytes.TrimSpace(data); len(text) == 0 || text[0] == '"' {
 		data = slices.Concat([]byte("{"), data, []byte("}"))
 	}
 	standard, err := hujson.Standardize(data)

@@ -142,7 +142,7 @@ func (p *importPlan) readURL(location string) error {
 func (p *importPlan) readHeaders(headers map[string]scalar) (err error) {
 	p.source.Headers = map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		value := strings.TrimSpace(string(headers[name]))
+		value := strings.TrimSpace(strings.ReplaceAll(string(headers[name]), "\u00a0", " ")) // as pasted from a web page
 		scheme, token, _ := strings.Cut(value, " ")
 		switch {
 		case value == "":
