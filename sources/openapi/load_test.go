@@ -52,6 +52,7 @@ func TestRefusalsSayWhatItWas(t *testing.T) {
 		{"{\n\"openapi\": \"3.0.0\"\n\"paths\": {}}", "JSON at line 3"}, {strings.Replace(plainYAML, "    get", "\tget", 1), "line 5"},
 		{bomb, "alias bomb"}, {"a: &a [*a]", "line 1"}, {`{"openapi":"3.0.0","paths":[1]}`, "paths"},
 		{api("get /x", params(`{"$ref":"#/gone"}`)), "GET /x ... #/gone"},
+		{api("put /x", `"requestBody":{"$ref":"#/gone"}`), "body's $ref"},
 	} {
 		wantParts(t, describe(inline(c[0]).load()), "SourceError ... "+c[1])
 	}

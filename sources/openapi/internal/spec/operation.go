@@ -4,6 +4,9 @@
 // servers in kin-openapi's OpenAPI 3 types whatever the document's version.
 // They are filled field by field, because kin-openapi's own decoder refuses
 // mistakes that vendors' documents are full of.
+//
+// go.mod keeps kin-openapi below v0.136.0, from which on a dependency compiles
+// metaschemas in init. Check GODEBUG=inittrace=1 before raising it.
 package spec
 
 import (
@@ -49,6 +52,10 @@ func Routes(view *document.View, path string, pathItem rawjson.Value) (routes []
 			route.Err = errors.New("it is not an object")
 		case exchange.CheckHeader(method, "") != nil, route.Method == "CONNECT":
 			route.Err = fmt.Errorf("%q is not a method that can be sent", method)
+		default:
+			if _, missing = view.Resolve(route.Fields["requestBody"]); missing != "" {
+				route.Err = danglingRef("its body's", missing)
+			}
 		}
 		routes = append(routes, route)
 	}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -38,11 +39,15 @@ type Declared struct {
 // Parameters lists a path item's parameters and the operation's own, which
 // replace them. It fails if one is unknown, as the request could then be wrong.
 func Parameters(view *document.View, route Route) (list []Declared, err error) {
+	const maxParameters = 5000
 	for _, parameters := range []rawjson.Value{route.Item["parameters"], route.Fields["parameters"]} {
 		for value := range view.Target(parameters).Items() {
 			fields, missing := view.Resolve(value)
 			if missing != "" {
 				return nil, danglingRef("a parameter's", missing)
+			}
+			if len(list) == maxParameters {
+				return nil, fmt.Errorf("it has more than %d parameters", maxParameters)
 			}
 			p := Declared{Name: fields["name"].Text(), In: strings.ToLower(fields["in"].Text()), Fields: fields, raw: value}
 			if p.In == "" && strings.Contains(route.Path, "{"+p.Name+"}") {
