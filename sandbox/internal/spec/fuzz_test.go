@@ -20,7 +20,7 @@ func FuzzOpen(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		realm := jsvalue.NewRealm(goja.New())
 		show := func(open func() goja.Value) (shown jsontext.Value) {
-			realm.VM.Try(func() {
+			_ = realm.VM.Try(func() {
 				value, _ := realm.Encode(open(), jsvalue.ForResult, 1<<20)
 				shown = value.JSON
 			})

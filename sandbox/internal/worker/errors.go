@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -140,9 +139,9 @@ func (r *run) fields(e *goja.Object) []byte {
 	var out []byte
 	for _, key := range jsvalue.ErrorKeys(e)[2:] {
 		var value wire.Value
-		err := errors.ErrUnsupported
-		r.VM.Try(func() { value, err = r.Encode(e.Get(key), jsvalue.ForResult, r.limits.Result-int64(len(out)+len(key))) })
-		if err == nil && value.JSON != nil {
+		var err error
+		thrown := r.VM.Try(func() { value, err = r.Encode(e.Get(key), jsvalue.ForResult, r.limits.Result-int64(len(out)+len(key))) })
+		if thrown == nil && err == nil && value.JSON != nil {
 			out, _ = jsontext.AppendQuote(append(out, ','), key)
 			out = append(append(out, ':'), value.JSON...)
 		}
