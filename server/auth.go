@@ -1,50 +1,159 @@
 package server
 
 import (
+	"cmp"
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
+	"github.com/modelcontextprotocol/go-sdk/oauthex"
+	"golang.org/x/time/rate"
 
+	"github.com/dotcall/dotcall/server/internal/oidc"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
-// authenticate says who sent a request, or returns the HTTP error that it gets.
-func (s *Server) authenticate(c echo.Context, opts HTTPOptions) (toolsproxy.Caller, error) {
-	r := c.Request()
-	if opts.NoAuth && cameOnLoopback(r) {
+// OIDC lets the JWTs of one issuer open /mcp. The zero value accepts none.
+type OIDC struct {
+	// Issuer and Audience must be a token's iss and one of its aud.
+	Issuer, Audience string
+	// Grant lists the scopes that every caller has, whatever its token says:
+	// "dotcall:write", "dotcall:sources" and "dotcall:rules". Without any, a caller only reads.
+	Grant []string
+}
+
+const metadataPath = "/.well-known/oauth-protected-resource"
+
+// A door says who sent a request.
+type door struct {
+	server   *Server
+	opts     HTTPOptions
+	issuer   *oidc.Verifier // nil without OIDC
+	warnings rate.Sometimes // an outage fails every request, and needs only a line now and then
+}
+
+func (s *Server) newDoor(opts HTTPOptions) (d *door, err error) {
+	d = &door{server: s, opts: opts, warnings: rate.Sometimes{Interval: 10 * time.Second}}
+	if o := opts.OIDC; o.Issuer != "" || o.Audience != "" || len(o.Grant) > 0 {
+		if opts.NoAuth {
+			return nil, errors.New("--no-auth asks for no token, so it can't go with --oidc-issuer")
+		}
+		d.issuer, err = oidc.New(oidc.Options{Issuer: o.Issuer, Audience: o.Audience, Grant: o.Grant, Client: s.serviceClient(o.Issuer)})
+	}
+	return d, err
+}
+
+func bearerToken(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// authenticate returns the caller, or the HTTP error that the request gets.
+func (d *door) authenticate(c echo.Context) (toolsproxy.Caller, error) {
+	token := bearerToken(c.Request())
+	switch {
+	case d.opts.NoAuth && cameOnLoopback(c.Request()):
 		return LocalCaller(), nil
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); token == "" || !strings.EqualFold(scheme, "Bearer") {
-		return toolsproxy.Caller{}, unauthorized(c, "", "send a token as Authorization: Bearer TOKEN. `dotcall token create` makes one")
-	}
-	if opts.Token != "" && sameToken(token, opts.Token) {
+	case token == "":
+		return toolsproxy.Caller{}, d.unauthorized(c, "missing", "send a token as Authorization: Bearer TOKEN. `dotcall token create` makes one")
+	case sameToken(token, d.opts.Token):
 		return toolsproxy.Unrestricted("env:DOTCALL_TOKEN"), nil
+	case d.issuer != nil && strings.Count(token, ".") == 2:
+		return d.fromIssuer(c, token)
 	}
-	caller, err := s.admin.Authenticate(r.Context(), token)
+	ctx, cancel := context.WithTimeout(c.Request().Context(), 10*time.Second)
+	defer cancel()
+	caller, err := d.server.admin.Authenticate(ctx, token)
 	if errors.Is(err, admin.ErrBadToken) {
-		return caller, unauthorized(c, `, error="invalid_token"`, err.Error()+". `dotcall token create` makes a new one")
+		return caller, d.unauthorized(c, "invalid", err.Error()+". `dotcall token create` makes a new one")
 	}
 	if err != nil {
-		s.opts.Logger.Warn("a token couldn't be checked", "error", err)
-		c.Response().Header().Set("Retry-After", "2")
-		return caller, echo.NewHTTPError(http.StatusServiceUnavailable, "the token can't be checked, because the database doesn't answer")
+		return caller, d.unavailable(c, "the database", err)
 	}
 	return caller, nil
 }
 
-func unauthorized(c echo.Context, params, message string) error {
-	c.Response().Header().Set("WWW-Authenticate", `Bearer realm="dotcall"`+params)
+func (d *door) fromIssuer(c echo.Context, token string) (toolsproxy.Caller, error) {
+	caller, err := d.issuer.Caller(c.Request().Context(), token)
+	if errors.Is(err, oidc.ErrUnavailable) {
+		return caller, d.unavailable(c, "the issuer", err)
+	}
+	if err != nil {
+		return caller, d.unauthorized(c, "invalid", err.Error()+". Sign in again")
+	}
+	return caller, nil
+}
+
+// unauthorized refuses a token that is "missing" or "invalid".
+func (d *door) unauthorized(c echo.Context, token, message string) error {
+	challenge := `Bearer realm="dotcall"`
+	if token == "invalid" {
+		challenge += `, error="invalid_token"`
+	}
+	if d.issuer != nil {
+		challenge += fmt.Sprintf(", resource_metadata=%q", d.base(c.Request())+metadataPath+"/mcp")
+	}
+	d.server.metrics.Load().Unauthorized(token)
+	c.Response().Header().Set("WWW-Authenticate", challenge)
 	return echo.NewHTTPError(http.StatusUnauthorized, message)
 }
 
-// sameToken compares hashes, so that its time gives away neither content nor length.
-func sameToken(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
-	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
+// unavailable is not a 401, on which a client would throw a good token away.
+func (d *door) unavailable(c echo.Context, who string, err error) error {
+	if c.Request().Context().Err() == nil {
+		d.warnings.Do(func() { d.server.opts.Logger.Warn("a token couldn't be checked", "error", err) })
+	}
+	c.Response().Header().Set("Retry-After", "5")
+	return echo.NewHTTPError(http.StatusServiceUnavailable, "the token can't be checked, because "+who+" doesn't answer as it should. The server's log says why")
+}
+
+// base is the origin under which the client sees the server. X-Forwarded headers are anyone's to send, so they don't count.
+func (d *door) base(r *http.Request) string {
+	if r.TLS != nil {
+		return cmp.Or(d.opts.PublicURL, "https://"+r.Host)
+	}
+	return cmp.Or(d.opts.PublicURL, "http://"+r.Host)
+}
+
+// publishMetadata tells clients, those in a browser too, where to get a token (RFC 9728).
+func (d *door) publishMetadata(e *echo.Echo) {
+	if d.issuer == nil {
+		return
+	}
+	for _, resource := range []string{"", "/mcp"} {
+		e.Match([]string{http.MethodGet, http.MethodOptions}, metadataPath+resource, func(c echo.Context) error {
+			header := c.Response().Header()
+			header.Set("Access-Control-Allow-Origin", "*")
+			header.Set("Access-Control-Allow-Headers", "*")
+			return c.JSON(http.StatusOK, oauthex.ProtectedResourceMetadata{
+				Resource: d.base(c.Request()) + resource, ResourceName: "dotcall",
+				AuthorizationServers: []string{d.opts.OIDC.Issuer}, BearerMethodsSupported: []string{"header"}, ScopesSupported: d.issuer.Wanted(),
+			})
+		})
+	}
+}
+
+// serveMetrics is for the operator. An agent's token doesn't open it, since it names sources outside any scope.
+func (d *door) serveMetrics(c echo.Context) error {
+	if token := bearerToken(c.Request()); !sameToken(token, d.opts.MetricsToken) && !sameToken(token, d.opts.Token) {
+		c.Response().Header().Set("WWW-Authenticate", `Bearer realm="dotcall metrics"`)
+		return echo.NewHTTPError(http.StatusUnauthorized, "start dotcall with DOTCALL_METRICS_TOKEN set, and send that as Authorization: Bearer TOKEN")
+	}
+	d.server.metrics.Load().ServeHTTP(c.Response(), c.Request())
+	return nil
+}
+
+// sameToken compares hashes, so that its time gives away neither content nor length. No token equals one that isn't set.
+func sameToken(sent, want string) bool {
+	x, y := sha256.Sum256([]byte(sent)), sha256.Sum256([]byte(want))
+	return want != "" && subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }

@@ -8,6 +8,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,12 +22,17 @@ import (
 type HTTPOptions struct {
 	// Token is a bearer token that is accepted beside the stored ones, with no limit on its scope.
 	Token string
+	// MetricsToken opens /metrics, and nothing else. Token opens it too.
+	MetricsToken string
+	OIDC         OIDC
 	// NoAuth opens /mcp, and nothing else, to requests on loopback.
 	NoAuth bool
 	// AllowOrigins are the web origins whose pages may call /mcp.
 	AllowOrigins []string
 	// PublicURL is the origin under which clients reach the server, if that is not its own address.
 	PublicURL string
+	// CertFile and KeyFile, in PEM, make [Server.Serve] speak TLS. They are read again when they change.
+	CertFile, KeyFile string
 	// SessionIdle is how long an unused session is kept; 30 minutes.
 	SessionIdle time.Duration
 	// Grace is how long [Server.Serve] lets runs finish once its context has ended; 25 seconds.
@@ -35,8 +42,10 @@ type HTTPOptions struct {
 func (o HTTPOptions) checked() (HTTPOptions, error) {
 	const minToken = 16
 	o.SessionIdle, o.Grace = cmp.Or(o.SessionIdle, 30*time.Minute), cmp.Or(o.Grace, 25*time.Second)
-	if o.Token != "" && (len(o.Token) < minToken || strings.ContainsAny(o.Token, " \t\r\n")) {
-		return o, fmt.Errorf("DOTCALL_TOKEN must have at least %d characters and no spaces. `openssl rand -hex 32` makes one", minToken)
+	for name, token := range map[string]string{"DOTCALL_TOKEN": o.Token, "DOTCALL_METRICS_TOKEN": o.MetricsToken} {
+		if token != "" && (len(token) < minToken || strings.ContainsAny(token, " \t\r\n")) {
+			return o, fmt.Errorf("%s must have at least %d characters and no spaces. `openssl rand -hex 32` makes one", name, minToken)
+		}
 	}
 	var origins []string
 	for _, text := range o.AllowOrigins {
@@ -52,6 +61,9 @@ func (o HTTPOptions) checked() (HTTPOptions, error) {
 	if o.NoAuth {
 		return o, errors.New("--no-auth is for loopback only, so it can't go with --public-url")
 	}
+	if u, err := url.Parse(o.PublicURL); err == nil && u.Host != "" && !slices.Contains([]string{"", "/", "/mcp"}, u.Path) {
+		return o, fmt.Errorf("--public-url has the path %s, but dotcall needs a host or port of its own, like https://dotcall.example.com", u.Path)
+	}
 	var err error
 	if o.PublicURL, err = outbound.ParseOrigin(o.PublicURL); err != nil {
 		return o, fmt.Errorf("--public-url: %w", err)
@@ -59,20 +71,25 @@ func (o HTTPOptions) checked() (HTTPOptions, error) {
 	return o, nil
 }
 
-// Handler returns the routes: /mcp, /healthz and /readyz.
+// Handler returns the routes: /mcp, /healthz, /readyz and /metrics.
 func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	opts, err := opts.checked()
 	if err != nil {
 		return nil, err
 	}
+	door, err := s.newDoor(opts)
+	if err != nil {
+		return nil, err
+	}
 	s.serving.Do(s.startServing)
+	s.startMetrics()
 	e := echo.New()
 	e.Logger.SetOutput(slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn).Writer())
 	e.Pre(refuseForeignHosts(opts))
 
 	serveMCP := s.mcp.HTTP(opts.SessionIdle, s.opts.Limits.maxMessage())
 	e.Any("/mcp", func(c echo.Context) error {
-		caller, err := s.authenticate(c, opts)
+		caller, err := door.authenticate(c)
 		if err != nil {
 			return err
 		}
@@ -82,6 +99,8 @@ func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	}, crossOrigin(opts))
 	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
 	e.GET("/readyz", s.ready)
+	e.GET("/metrics", door.serveMetrics)
+	door.publishMetadata(e)
 	return e, nil
 }
 
@@ -105,20 +124,31 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, opts HTTPOpti
 	if opts.NoAuth && !isLoopback(listener.Addr()) {
 		return fmt.Errorf("--no-auth is accepted on loopback only, and %s is not. Listen on 127.0.0.1, or use a token", listener.Addr())
 	}
+	secure, err := tlsConfig(opts, s.opts.Logger)
+	if err != nil {
+		return err
+	}
 	handler, err := s.Handler(opts)
 	if err != nil {
 		return err
 	}
-	if err := s.store.Advertise(ctx, cmp.Or(opts.PublicURL, ownURL(listener.Addr()))); err != nil {
+	base := cmp.Or(opts.PublicURL, ownURL(listener.Addr(), secure != nil))
+	if err := s.store.Advertise(ctx, base); err != nil {
 		return err
 	}
-	s.opts.Logger.Info("serving", "mcp", cmp.Or(opts.PublicURL, ownURL(listener.Addr()))+"/mcp", "listen", listener.Addr().String())
+	s.opts.Logger.Info("serving", "mcp", base+"/mcp", "listen", listener.Addr().String())
 	srv := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: handler, TLSConfig: secure, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- srv.Serve(listener) }()
+	go func() {
+		if secure != nil {
+			failed <- srv.ServeTLS(listener, "", "")
+			return
+		}
+		failed <- srv.Serve(listener)
+	}()
 	select {
 	case err := <-failed:
 		return err
@@ -138,9 +168,13 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, opts HTTPOpti
 	return srv.Close()
 }
 
-func ownURL(addr net.Addr) string {
-	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
-		return fmt.Sprintf("http://127.0.0.1:%d", tcp.Port)
+func ownURL(addr net.Addr, secure bool) string {
+	scheme := "http"
+	if secure {
+		scheme = "https"
 	}
-	return "http://" + addr.String()
+	if tcp, ok := addr.(*net.TCPAddr); ok && tcp.IP.IsUnspecified() {
+		return fmt.Sprintf("%s://127.0.0.1:%d", scheme, tcp.Port)
+	}
+	return scheme + "://" + addr.String()
 }

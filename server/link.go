@@ -46,7 +46,11 @@ func (s *Server) environ(ctx context.Context, config sources.Config) ([]string, 
 
 // named reports whether a person named an origin, for a source or with --allow-host.
 func (s *Server) named(origin string) bool {
-	return s.catalog.Named(origin) || slices.ContainsFunc(s.opts.AllowHosts, func(host string) bool { return hostCovers(host, origin) })
+	return s.catalog.Named(origin) || s.allowed(origin)
+}
+
+func (s *Server) allowed(origin string) bool {
+	return slices.ContainsFunc(s.opts.AllowHosts, func(host string) bool { return hostCovers(host, origin) })
 }
 
 // hostCovers matches an origin against an origin, a host and port, or a host with any port.

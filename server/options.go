@@ -32,6 +32,7 @@ type Options struct {
 	RequireConfinement bool
 
 	Limits Limits
+	Traces Traces
 	// Logger defaults to one that discards.
 	Logger *slog.Logger
 }
@@ -48,11 +49,18 @@ type Limits struct {
 	Shown    int           // characters of a result in a reply; 24,000
 	AtOnce   int           // a run's calls in flight; 64
 
-	Workers, Queue int // scripts that run at once, and that may wait for a turn
+	Workers, Queue int // scripts that run at once, and that may wait for a turn; 64 and 1,024
+
+	// CallerRate is one caller's searches and scripts a second (1,000), and
+	// CallerRuns its unfinished runs (256). Neither holds for the local caller.
+	CallerRate, CallerRuns int
 
 	KeepFor   time.Duration // runs in the journal; 30 days
 	KeepBytes int64         // the journal's size; 1 GiB
 }
+
+// maxParked is how many runs may wait for a person. Each keeps its process.
+const maxParked = 128
 
 func (l Limits) orDefault() Limits {
 	l.Script.Calls, l.Script.Code = cmp.Or(l.Script.Calls, 5000), cmp.Or(l.Script.Code, 2<<20)
@@ -60,6 +68,8 @@ func (l Limits) orDefault() Limits {
 	l.MCPTime = cmp.Or(l.MCPTime, l.Upstream.Time)
 	l.Wait, l.Approval = cmp.Or(l.Wait, 50*time.Second), cmp.Or(l.Approval, 30*time.Minute)
 	l.Shown, l.AtOnce = cmp.Or(l.Shown, 24_000), cmp.Or(l.AtOnce, 64)
+	l.Workers, l.Queue = cmp.Or(l.Workers, 64), cmp.Or(l.Queue, 1024)
+	l.CallerRate, l.CallerRuns = cmp.Or(l.CallerRate, 1000), cmp.Or(l.CallerRuns, 256)
 	l.KeepFor, l.KeepBytes = cmp.Or(l.KeepFor, 30*24*time.Hour), cmp.Or(l.KeepBytes, 1<<30)
 	return l
 }

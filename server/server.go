@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -22,7 +23,10 @@ import (
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/server/internal/mcpserver"
+	"github.com/dotcall/dotcall/server/internal/metrics"
+	"github.com/dotcall/dotcall/server/internal/quota"
 	"github.com/dotcall/dotcall/server/internal/store"
+	"github.com/dotcall/dotcall/server/internal/tracing"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/graphql"
 	mcpsource "github.com/dotcall/dotcall/sources/mcp"
@@ -43,6 +47,9 @@ type Server struct {
 	runs    *runs.Manager
 	admin   *admin.Admin
 	mcp     *mcpserver.Server
+	quota   *quota.Quota
+	tracer  *tracing.Tracer                 // nil unless traces are on
+	metrics atomic.Pointer[metrics.Metrics] // nil until HTTP is served
 
 	serving sync.Once
 	// closers undo what New did, last first.
@@ -82,7 +89,8 @@ func (s *Server) assemble() (err error) {
 		return err
 	}
 	if s.pool, err = sandbox.NewPool(sandbox.Options{
-		Limits: limits.Script, Workers: limits.Workers, Queue: limits.Queue, RequireConfinement: opts.RequireConfinement, Logger: opts.Logger,
+		Limits: limits.Script, Workers: limits.Workers, Queue: limits.Queue, Parked: maxParked,
+		RequireConfinement: opts.RequireConfinement, Logger: opts.Logger,
 	}); err != nil {
 		return err
 	}
@@ -95,6 +103,9 @@ func (s *Server) assemble() (err error) {
 		if closer, ok := opts.Fetcher.(io.Closer); ok {
 			s.onClose(closer.Close)
 		}
+	}
+	if err := s.startTracing(); err != nil {
+		return err
 	}
 	if s.vault, err = credentials.NewVault(credentials.Options{
 		Store: s.store, Key: opts.Key, KeyFile: filepath.Join(opts.DataDir, "key"), Client: s.newClient(sources.Config{}), Getenv: os.Getenv,
@@ -113,15 +124,22 @@ func (s *Server) assemble() (err error) {
 	s.runs = runs.New(runs.Options{
 		Proxy: s.proxy, Pool: s.pool, Store: s.store, Vault: s.vault, Logger: opts.Logger,
 		Shown: limits.Shown, ApprovalTime: limits.Approval, KeepFor: limits.KeepFor, KeepBytes: limits.KeepBytes,
+		OnRun: s.runEnded, OnCall: s.callEnded, AroundCall: s.tracer.Call,
 	})
 	s.onClose(s.runs.Close)
 	s.admin = admin.New(admin.Options{
 		Store: s.store, Catalog: s.catalog, Vault: s.vault, Proxy: s.proxy, Runs: s.runs, Logger: opts.Logger, Client: s.newClient, Environ: s.environ,
 	})
 	s.onClose(func() error { s.admin.Close(); return nil })
-	s.mcp = mcpserver.New(mcpserver.Options{
-		Runs: s.runs, Proxy: s.proxy, Store: s.store, Logger: opts.Logger, Version: Version(), Mode: mode, Wait: limits.Wait, Admit: s.admit,
+	s.quota = quota.New(quota.Options{
+		Rate: limits.CallerRate, Runs: limits.CallerRuns, Workers: limits.Workers, Queue: limits.Queue, Parked: maxParked, Exempt: LocalCaller().Name,
 	})
+	s.mcp = mcpserver.New(mcpserver.Options{
+		Runs: s.runs, Proxy: s.proxy, Store: s.store, Logger: opts.Logger, Version: Version(), Mode: mode, Wait: limits.Wait, Quota: s.quota,
+	})
+	if s.tracer != nil {
+		s.mcp.AddReceivingMiddleware(s.tracer.MCP)
+	}
 	return nil
 }
 
@@ -140,8 +158,6 @@ func (s *Server) openStore() (err error) {
 	s.onClose(s.store.Close)
 	return nil
 }
-
-func (s *Server) admit(toolsproxy.Caller) (func(), error) { return func() {}, nil }
 
 func (s *Server) onClose(closer func() error) {
 	s.closeMu.Lock()

@@ -36,6 +36,7 @@ func (r *live) Ask(ctx context.Context, q toolsproxy.Question, park func() func(
 		return toolsproxy.Answer{By: by}, nil
 	}
 	defer park()()
+	defer r.req.Turn.Unpark()
 	select {
 	case o := <-w.outcome:
 		if o.err == nil && o.Ruling != Approved {
@@ -92,7 +93,10 @@ func (r *live) withdraw(ctx context.Context, w *waiter, ruling Ruling) {
 }
 
 // Parked implements [sandbox.Host]: every call of the script now waits for a person.
-func (r *live) Parked() { go r.publish() }
+func (r *live) Parked() {
+	r.req.Turn.Park()
+	go r.publish()
+}
 
 // publish stores the questions that have gathered, and only then shows them.
 func (r *live) publish() {

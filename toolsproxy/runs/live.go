@@ -52,10 +52,9 @@ func newLive(ctx context.Context, m *Manager, req Request) *live {
 func (r *live) run() {
 	defer r.cancel(nil)
 	r.m.journal.addRun(r)
+	r.req.Turn.Wait(r.ctx)
 	value, err := r.m.opts.Pool.Run(r.ctx, sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout}, r)
-	if r.req.Done != nil {
-		r.req.Done()
-	}
+	r.req.Turn.End()
 
 	r.mu.Lock()
 	record := r.recordLocked()
@@ -111,6 +110,11 @@ func (r *live) record() Record {
 
 // Call implements [sandbox.Host]. A panic fails the call and spares the server.
 func (r *live) Call(ctx context.Context, call *sandbox.Call) (value sandbox.Value, err error) {
+	if around := r.m.opts.AroundCall; around != nil {
+		var end func(error)
+		ctx, end = around(ctx, r.id, call.ID)
+		defer func() { end(err) }()
+	}
 	defer func() {
 		if p := recover(); p != nil {
 			r.m.opts.Logger.Error("a call panicked", "run", r.id, "tool", call.ID, "panic", p, "stack", string(debug.Stack()))

@@ -44,6 +44,8 @@ type Options struct {
 	// OnRun and OnCall are told of each run and call that ends in this process.
 	OnRun  func(Summary)
 	OnCall func(toolsproxy.CallRecord)
+	// AroundCall is told of a call before it begins, and may add to its context.
+	AroundCall func(ctx context.Context, runID, tool string) (_ context.Context, end func(error))
 }
 
 // A Manager starts runs and answers for them. It is safe for concurrent use.
@@ -78,9 +80,27 @@ type Request struct {
 	// Timeout can only lower the limit on a run's time.
 	Timeout time.Duration
 	DryRun  bool
-	// Done, if set, is called when a run that started has ended.
-	Done func()
+	// Turn, if set, says when the run may take a worker.
+	Turn Turn
 }
+
+// A Turn is a run's place in its caller's share of the workers.
+type Turn interface {
+	// Wait returns when the run may start, or when ctx ends.
+	Wait(ctx context.Context)
+	// Park says that the run only waits for a person. Unpark follows each answer, parked or not.
+	Park()
+	Unpark()
+	// End is called when a run that started has ended.
+	End()
+}
+
+type anyTime struct{}
+
+func (anyTime) Wait(context.Context) {}
+func (anyTime) Park()                {}
+func (anyTime) Unpark()              {}
+func (anyTime) End()                 {}
 
 var (
 	errShutdown  = errors.New("dotcall is shutting down")
@@ -89,6 +109,9 @@ var (
 
 // Start begins a run and returns its id. The run outlives ctx.
 func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
+	if req.Turn == nil {
+		req.Turn = anyTime{}
+	}
 	r := newLive(context.WithoutCancel(ctx), m, req)
 	var err error
 	r.session, err = m.opts.Proxy.NewSession(ctx, toolsproxy.SessionOptions{

@@ -35,19 +35,23 @@ func (s *Server) search(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Cal
 }
 
 func (s *Server) find(ctx context.Context, caller toolsproxy.Caller, arguments []byte) (*toolsproxy.Found, error) {
+	if err := s.opts.Quota.Allow(caller.Name); err != nil {
+		return nil, err
+	}
 	input, err := toolsproxy.ParseSearch(arguments)
 	if err != nil {
 		return nil, err
 	}
 	if input.Code != "" { // it takes a worker, and can't be resumed
-		done, err := s.opts.Admit(caller)
+		turn, err := s.opts.Quota.Admit(caller.Name)
 		if err != nil {
 			return nil, err
 		}
-		defer done()
+		defer turn.End()
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, s.opts.Wait, errors.New("the search took longer than one call may (--limit-wait)"))
 		defer cancel()
+		turn.Wait(ctx)
 	}
 	return s.opts.Proxy.Search(ctx, caller, input)
 }
@@ -69,13 +73,16 @@ func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 		if input.TimeoutMs < 0 {
 			return sources.Errorf(sources.ArgumentError, "timeoutMs is negative: pass a number of milliseconds, or leave it out")
 		}
-		done, err := s.opts.Admit(v.caller)
+		if err := s.opts.Quota.Allow(v.caller.Name); err != nil {
+			return err
+		}
+		turn, err := s.opts.Quota.Admit(v.caller.Name)
 		if err != nil {
 			return err
 		}
 		timeout := time.Duration(math.Ceil(min(input.TimeoutMs, 1e12))) * time.Millisecond
-		if v.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: v.caller, Code: input.Code, Timeout: timeout, DryRun: input.DryRun, Done: done}); err != nil {
-			done()
+		if v.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: v.caller, Code: input.Code, Timeout: timeout, DryRun: input.DryRun, Turn: turn}); err != nil {
+			turn.End()
 		}
 		return err
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dotcall/dotcall/server/internal/quota"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
@@ -46,8 +47,8 @@ type Options struct {
 	Mode    Mode
 	// Wait is how long one call may take before it answers running or paused.
 	Wait time.Duration
-	// Admit lets a caller start a script, or refuses. done is called when the script has ended.
-	Admit func(toolsproxy.Caller) (done func(), err error)
+	// Quota limits searches and scripts. Collecting a run or answering its question is never refused.
+	Quota *quota.Quota
 }
 
 // A Server is the MCP server.

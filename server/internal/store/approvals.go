@@ -41,6 +41,12 @@ func (s *Store) Approvals(ctx context.Context, runID string) ([]runs.Approval, e
 	return s.approvals(ctx, `WHERE run = $1 ORDER BY seq, created`, key(runID))
 }
 
+// CountPending counts the approvals that wait.
+func (s *Store) CountPending(ctx context.Context) (n int, err error) {
+	err = s.db.QueryRowContext(ctx, `SELECT COUNT(*) FROM approvals WHERE decision IS NULL AND expires > $1`, micros(time.Now())).Scan(&n)
+	return n, err
+}
+
 // Decide implements [runs.Store].
 func (s *Store) Decide(ctx context.Context, ids []string, d runs.Decision) (decided []string, err error) {
 	decision, err := toJSON(d)
