@@ -123,7 +123,7 @@ func (s *source) body(view *document.View, op *operation) *sources.Schema {
 		if i == 0 {
 			fields, choices = properties, append(choices, s.withoutCredentials(schema))
 		} else if len(media.Files) > 0 && len(op.media[0].Files) == 0 {
-			choices = append(choices, schema)
+			choices = append(choices, withAFile(schema, media.Files))
 		}
 		choices = appendRawForms(choices, media, i == 0)
 		op.media = append(op.media, media)
@@ -144,6 +144,18 @@ func (s *source) body(view *document.View, op *operation) *sources.Schema {
 	}
 	schema.Description = cmp.Or(op.Body.Description, schema.Description)
 	return schema
+}
+
+// withAFile keeps a form from matching a body that will be sent as the preferred media type.
+func withAFile(form *sources.Schema, files []string) *sources.Schema {
+	oneFile := &sources.Schema{}
+	for _, name := range files {
+		oneFile.OneOf = append(oneFile.OneOf, &sources.Schema{Required: []string{name}})
+	}
+	if len(files) == 1 {
+		oneFile = oneFile.OneOf[0]
+	}
+	return &sources.Schema{AllOf: []*sources.Schema{form, oneFile}}
 }
 
 func pagingPlace(format spec.Format, method string) string {

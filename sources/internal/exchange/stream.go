@@ -20,10 +20,10 @@ func isStream(mediaType string) bool {
 // another shape, so that no script can take it for the whole.
 func decodeStream(mediaType string, text []byte, partial bool) []byte {
 	var items []byte
-	switch {
-	case mediaType == eventStream:
+	switch mediaType {
+	case eventStream:
 		items = array(events(text, partial))
-	case mediaType == "application/json-seq":
+	case "application/json-seq":
 		items = array(records(bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\n"), []byte(" ")), []byte("\x1e"), []byte("\n")), partial))
 	default:
 		items = array(records(text, partial))

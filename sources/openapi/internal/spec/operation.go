@@ -13,6 +13,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -50,7 +51,7 @@ func Routes(view *document.View, path string, pathItem rawjson.Value) (routes []
 			route.Err = danglingRef("its", missing)
 		case !value.IsObject():
 			route.Err = errors.New("it is not an object")
-		case exchange.CheckHeader(method, "") != nil, route.Method == "CONNECT":
+		case exchange.CheckHeader(method, "") != nil, route.Method == http.MethodConnect:
 			route.Err = fmt.Errorf("%q is not a method that can be sent", method)
 		default:
 			if _, missing = view.Resolve(route.Fields["requestBody"]); missing != "" {
