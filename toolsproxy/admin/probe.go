@@ -1,0 +1,126 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// ProbeSource tries a source's reach and credentials, and sends it no write.
+// It says what it saw, and whether that leaves a doubt. The error is for a source that can't be used.
+func (a *Admin) ProbeSource(ctx context.Context, namespace string) (saw string, doubt bool, err error) {
+	entry, err := a.Source(ctx, namespace)
+	if err != nil {
+		return "", false, err
+	}
+	config := entry.Config
+	_, described := a.opts.Catalog.Kind(config.Kind).(sources.Described)
+	if len(config.Command) > 0 || !described && isURL(config.Location) && config.BaseURL == "" {
+		return a.probeListing(ctx, namespace)
+	}
+	opened, err := entry.Open()
+	if err != nil {
+		return "", false, err
+	}
+	if tool, ok := a.harmlessRead(ctx, namespace, opened); ok {
+		return a.probeRead(ctx, namespace, tool)
+	}
+	return a.probeOrigin(ctx, entry)
+}
+
+// probeListing is for a server that lists its own tools.
+func (a *Admin) probeListing(ctx context.Context, namespace string) (saw string, doubt bool, err error) {
+	c, err := a.refreshing(ctx, namespace, true)
+	if err != nil {
+		return "", false, err
+	}
+	if err := c.load(ctx, nil); err != nil {
+		return "", false, err
+	}
+	if len(c.content.Document) == 0 {
+		return "", false, fmt.Errorf("it waits for a login. Run `dotcall login %s`", namespace)
+	}
+	r := c.report()
+	if n := len(r.Added) + len(r.Changed) + len(r.Removed); n > 0 {
+		return fmt.Sprintf("it answers, but %s changed. Run `dotcall source refresh %s`", plural(n, "tool"), namespace), true, nil
+	}
+	return "it answers with its " + plural(r.Tools, "tool"), false, nil
+}
+
+// harmlessRead picks a GET that needs no argument and that policy allows. The shortest path is likely the cheapest.
+func (a *Admin) harmlessRead(ctx context.Context, namespace string, opened *sources.Opened) (sources.Tool, bool) {
+	tools := slices.DeleteFunc(slices.Clone(opened.Tools), func(t sources.Tool) bool { return !t.ReadOnly || t.Method != http.MethodGet || t.Deprecated })
+	slices.SortStableFunc(tools, func(x, y sources.Tool) int { return cmp.Compare(len(x.Path), len(y.Path)) })
+	for _, tool := range tools {
+		about, err := opened.Describe(tool)
+		if err != nil || len(about.Input.Required) > 0 {
+			continue
+		}
+		if v, err := a.opts.Proxy.Check(ctx, prober(), namespace+"."+tool.Name); err == nil && v.Action == toolsproxy.Allow {
+			return tool, true
+		}
+	}
+	return sources.Tool{}, false
+}
+
+func prober() toolsproxy.Caller {
+	return toolsproxy.Caller{Name: "doctor", Scope: toolsproxy.Scope{ReadOnly: true}}
+}
+
+// probeRead takes the road of any call, so it meets what an agent would, and is in the journal.
+func (a *Admin) probeRead(ctx context.Context, namespace string, tool sources.Tool) (saw string, doubt bool, err error) {
+	name, _ := json.Marshal(namespace + "." + tool.Name) // a string can't fail
+	id, err := a.opts.Runs.Start(ctx, runs.Request{Caller: prober(), Code: fmt.Sprintf("return (await tools[%s]({}, {response: true})).status", name)})
+	if err != nil {
+		return "", false, err
+	}
+	run, err := a.opts.Runs.Await(ctx, prober(), id, runs.Watch{Until: runs.AnyPending})
+	switch {
+	case err != nil:
+		return "", false, err
+	case run.Status == runs.Completed:
+		return fmt.Sprintf("GET %s answers %s", tool.Path, run.Result), false, nil
+	case run.Error == nil:
+		return "", false, cmp.Or(ctx.Err(), errors.New("the call waits for a person"))
+	case run.Error.Name != string(sources.HTTPError):
+		return "", false, errors.New(run.Error.Message)
+	}
+	status := string(run.Error.Fields["status"])
+	if status == strconv.Itoa(http.StatusUnauthorized) {
+		return "", false, fmt.Errorf("GET %s answers 401: the credential is wrong or missing. `dotcall source show %s` says which is sent", tool.Path, namespace)
+	}
+	return fmt.Sprintf("GET %s answers %s. `dotcall runs %s` has more", tool.Path, status, id), true, nil
+}
+
+// probeOrigin finds the credentials, and shows that something answers. It can't show that they are right.
+func (a *Admin) probeOrigin(ctx context.Context, entry *sources.Entry) (saw string, doubt bool, err error) {
+	config := entry.Config
+	if len(entry.Origins) == 0 {
+		return "", false, errors.New("its document names no server. Add it again with --base-url")
+	}
+	address, err := url.Parse(entry.Origins[0] + "/")
+	if err != nil {
+		return "", false, err
+	}
+	client := a.opts.Client(config)
+	client.Authorizer = a.opts.Vault.Authorizer(credentials.Access{Source: config.Namespace, Profile: config.Credentials, Origins: entry.Origins})
+	if _, err := client.Do(ctx, outbound.Request{Method: http.MethodHead, URL: address, Header: http.Header{}}); err != nil {
+		return "", false, err
+	}
+	if len(config.Credentials.Auth) > 0 {
+		return entry.Origins[0] + " answers. Its credentials are there, but no plain read could try them", false, nil
+	}
+	return entry.Origins[0] + " answers", false, nil
+}
