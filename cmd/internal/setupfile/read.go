@@ -1,0 +1,198 @@
+// Package setupfile reads and writes the YAML of dotcall apply and dotcall export.
+//
+// Reading walks the YAML's nodes instead of decoding them, so that every
+// problem is reported with its line, and a value such as no or 010 stays the
+// text that was written.
+package setupfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+)
+
+// MaxSize is the bytes that a file may have.
+const MaxSize = 1 << 20
+
+// Read parses a file's text, which is UTF-8. Its paths start from dir.
+func Read(text []byte, dir string) (admin.Setup, error) {
+	var setup admin.Setup
+	root, err := parse(text)
+	if err != nil {
+		return setup, err
+	}
+	r := &reader{dir: dir}
+	r.fields(root, "the file", fieldSet{
+		"sources": func(n *yaml.Node) {
+			setup.Sources = []sources.Config{}
+			r.entries(n, "sources", func(name, value *yaml.Node) { setup.Sources = append(setup.Sources, r.source(name, value)) })
+		},
+		"policy": func(n *yaml.Node) {
+			setup.Rules = []toolsproxy.Rule{}
+			r.entries(n, "policy", func(pattern, action *yaml.Node) { setup.Rules = append(setup.Rules, r.rule(pattern, action)) })
+		},
+	})
+	return setup, errors.Join(r.problems...)
+}
+
+func parse(text []byte) (*yaml.Node, error) {
+	if len(text) > MaxSize {
+		return nil, errors.New("it is larger than 1 MiB. Put an API's document in a file of its own, and name that as a location")
+	}
+	text = plainIndents(text)
+	var root *yaml.Node
+	for dec := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := dec.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, errors.New("it is empty. `dotcall export` writes one to start from")
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, explainSyntax(text, err)
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document starts here. Join the two", document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+// plainIndents undoes what copying from a web page does: YAML would take a no-break space for part of a key.
+func plainIndents(text []byte) []byte {
+	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimRight(string(text), "\x1a")), "\n")
+	for i, line := range lines {
+		rest := strings.TrimLeft(line, " \u00a0")
+		lines[i] = strings.ReplaceAll(line[:len(line)-len(rest)], "\u00a0", " ") + rest
+		if strings.TrimSpace(line) == "" {
+			lines[i] = ""
+		}
+	}
+	return []byte(strings.Join(lines, "\n"))
+}
+
+// explainSyntax names the two mistakes that the parser's own words don't.
+func explainSyntax(text []byte, err error) error {
+	for i, line := range strings.Split(string(text), "\n") {
+		rest := strings.TrimLeft(line, " ")
+		if strings.HasPrefix(rest, "\t") {
+			return fmt.Errorf("line %d: it is indented with a tab. YAML takes only spaces", i+1)
+		}
+		if rest = strings.TrimPrefix(rest, "- "); strings.HasPrefix(rest, "*") && !bytes.Contains(text, []byte(" &")) {
+			return fmt.Errorf(`line %d: a pattern that starts with * needs quotes, like "*.delete"`, i+1)
+		}
+	}
+	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+}
+
+func (r *reader) rule(pattern, action *yaml.Node) toolsproxy.Rule {
+	rule := toolsproxy.Rule{Pattern: pattern.Value, Action: toolsproxy.Action(r.text(action, "an action"))}
+	if err := rule.Check(); err != nil {
+		r.problem(pattern, "%v", err)
+	}
+	return rule
+}
+
+func (r *reader) source(name, n *yaml.Node) sources.Config {
+	c := sources.Config{Namespace: name.Value}
+	r.fields(n, "a source", fieldSet{
+		"kind":      r.into(&c.Kind, "kind"),
+		"location":  r.into(&c.Location, "location"),
+		"baseUrl":   r.into(&c.BaseURL, "baseUrl"),
+		"env":       func(n *yaml.Node) { c.Env = r.dictionary(n, "env") },
+		"secretEnv": func(n *yaml.Node) { c.SecretEnv = r.dictionary(n, "secretEnv") },
+		"include":   func(n *yaml.Node) { c.Include = r.list(n, "include") },
+		"exclude":   func(n *yaml.Node) { c.Exclude = r.list(n, "exclude") },
+		"command":   func(n *yaml.Node) { c.Command = r.command(n) },
+		"timeout":   func(n *yaml.Node) { c.Timeout = r.timeout(n) },
+		"headers":   func(n *yaml.Node) { c.Credentials.Headers = r.headers(n) },
+		"auth": func(n *yaml.Node) {
+			for _, item := range r.items(n) {
+				c.Credentials.Auth = append(c.Credentials.Auth, r.auth(item))
+			}
+		},
+	})
+	switch {
+	case c.Location != "" && len(c.Command) > 0:
+		r.problem(name, "%s has a location and a command. Keep one", name.Value)
+	case len(c.Command) == 0 && len(c.Env)+len(c.SecretEnv) > 0:
+		r.problem(name, "%s has no command to give env or secretEnv to", name.Value)
+	case len(c.Command) > 0 && c.Kind == "":
+		c.Kind = "mcp"
+	case isPath(c.Location):
+		c.Location = r.path(c.Location)
+	}
+	return c
+}
+
+func isPath(location string) bool { return location != "" && !strings.Contains(location, "://") }
+
+// path takes either slash in a relative path, since a team's file is read on every system.
+func (r *reader) path(written string) string {
+	if filepath.IsAbs(written) {
+		return filepath.Clean(written)
+	}
+	return filepath.Join(r.dir, filepath.FromSlash(strings.ReplaceAll(written, `\`, "/")))
+}
+
+func (r *reader) command(n *yaml.Node) []string {
+	words := r.list(n, "command")
+	switch {
+	case n.Kind == yaml.ScalarNode && strings.Contains(n.Value, " "):
+		r.problem(n, "no shell splits a command, so write its words as a list, like [npx, -y, some-server]")
+	case len(words) > 0 && strings.ContainsAny(words[0], `/\`):
+		words[0] = r.path(words[0])
+	}
+	return words
+}
+
+func (r *reader) timeout(n *yaml.Node) time.Duration {
+	d, err := time.ParseDuration(r.text(n, "timeout"))
+	if err != nil || d <= 0 {
+		r.problem(n, "timeout is a duration with its unit, like 30s or 2m")
+	}
+	return d
+}
+
+func (r *reader) headers(n *yaml.Node) *credentials.Headers {
+	for _, item := range r.items(n) {
+		if item.Kind != yaml.ScalarNode || strings.ContainsAny(item.Value, ": ") {
+			r.problem(item, "headers lists names only, so that no credential is in this file. "+
+				"To send a secret as a header, write auth: {type: apiKey, in: header, name: NAME, secret: SECRET}")
+			return nil
+		}
+	}
+	return &credentials.Headers{Names: r.list(n, "headers")}
+}
+
+func (r *reader) auth(n *yaml.Node) (a credentials.Auth) {
+	fields := fieldSet{"scopes": func(n *yaml.Node) { a.Scopes = r.list(n, "scopes") }}
+	for key, field := range map[string]*string{
+		"type": &a.Type, "secret": &a.Secret, "in": &a.In, "name": &a.Name, "username": &a.Username,
+		"flow": &a.Flow, "clientId": &a.ClientID, "authorizationUrl": &a.AuthorizationURL, "tokenUrl": &a.TokenURL,
+	} {
+		fields[key] = r.into(field, key)
+	}
+	before := len(r.problems)
+	r.fields(n, "auth", fields)
+	// The rest of an API key or of OAuth may come from the document, so those are checked on loading.
+	if len(r.problems) == before && a.Type != "oauth2" && (a.Type != "apiKey" || a.Secret == "") {
+		if _, err := credentials.Complete([]credentials.Auth{a}, nil); err != nil {
+			r.problem(n, "%v", err)
+		}
+	}
+	return a
+}
