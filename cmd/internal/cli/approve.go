@@ -72,7 +72,7 @@ func (a *app) decideEach(ctx context.Context, ids []string, given runs.Decision,
 		return err
 	}
 	if len(approvals) == 0 {
-		return a.report(approvals, "Nothing waits for approval.")
+		return a.report([]runs.Approval{}, "Nothing waits for approval.")
 	}
 	if !yes && !a.interactive() {
 		if err := a.showApprovals(approvals); err != nil {
@@ -171,17 +171,28 @@ func approvalText(approval runs.Approval) string {
 	return text
 }
 
+func (a *app) showQuestion(approval runs.Approval) {
+	headline, rest, _ := strings.Cut(approvalText(approval), "\n")
+	fmt.Fprintf(a.Stderr, "\n%s\n", a.paint(a.Stderr, bold, headline))
+	a.notef("%s", rest)
+}
+
 // confirmAs asks before a decision that the command line already gave.
 func (a *app) confirmAs(ctx context.Context, approval runs.Approval, given runs.Decision) (runs.Decision, error) {
 	if given.Ruling == runs.Approved && given.Span == runs.Once && given.Form == nil {
 		return a.confirm(ctx, approval, true)
 	}
-	verb := "Approve"
-	if given.Ruling == runs.Denied {
-		verb = "Deny"
+	question := "Approve it?"
+	switch {
+	case given.Ruling == runs.Denied:
+		question = "Deny it?"
+	case given.Span == runs.ForRun:
+		question = "Approve it, and this tool for the rest of its run?"
+	case given.Span == runs.Always:
+		question = "Approve it, and this tool from now on?"
 	}
-	a.notef("\n%s", approvalText(approval))
-	answer, err := a.prompt(ctx, verb+" it? [y/N]")
+	a.showQuestion(approval)
+	answer, err := a.prompt(ctx, question+" [y/N]")
 	if !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
 		return runs.Decision{}, err
 	}
@@ -190,7 +201,7 @@ func (a *app) confirmAs(ctx context.Context, approval runs.Approval, given runs.
 
 // confirm shows an approval and asks for a decision. Where it may be skipped, an empty one means that.
 func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool) (runs.Decision, error) {
-	a.notef("\n%s", approvalText(approval))
+	a.showQuestion(approval)
 	question := "Approve? [y]es, [n]o, this tool for the [r]un, [a]lways"
 	if approval.Form != nil {
 		question = "Type the answer as a JSON object, or [n]o"

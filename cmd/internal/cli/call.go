@@ -1,38 +1,32 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/tailscale/hujson"
 
 	"github.com/dotcall/dotcall/sources"
 )
 
 func (a *app) callCommand() *cobra.Command {
-	var flags runFlags
+	flags := runFlags{generated: true}
 	var all bool
 	cmd := &cobra.Command{
-		Use:   "call ID [JSON | -]",
+		Use:   "call ID [JSON | @FILE | -]",
 		Short: "Call one tool, and print its result",
-		Example: `  dotcall call demo.books.list --all
+		Example: `  dotcall call --demo demo.books.list --all
   dotcall call demo.books.get '{"id": 1}'
   dotcall call demo.orders.create '{"body": {"bookId": 1, "quantity": 2}}' --yes`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
-			text := []byte(append(args, "{}")[1])
-			if string(text) == "-" {
-				data, err := a.readInput("-")
-				if err != nil {
-					return err
-				}
-				text = decodeText(data)
-			}
-			value, err := sources.ParseValue(text)
+			value, err := a.readArguments(append(args, "{}")[1])
 			if err != nil {
-				return usageErrorf(`the arguments are not JSON: %v. Quote them, like '{"id": 1}'`, err)
+				return err
 			}
 			options := ""
 			if all {
@@ -45,6 +39,31 @@ func (a *app) callCommand() *cobra.Command {
 	flags.addTo(cmd)
 	cmd.Flags().BoolVar(&all, "all", false, "follow the pages, and print one array")
 	return cmd
+}
+
+// readArguments takes JSON as people keep it: in any encoding, and with comments and trailing commas.
+func (a *app) readArguments(given string) (sources.Value, error) {
+	text, advice := []byte(given), `. Quote them, like '{"id": 1}'`
+	if path, isFile := strings.CutPrefix(given, "@"); isFile || given == "-" {
+		data, err := a.readUpTo(path, a.maxScript())
+		if err != nil {
+			return sources.Value{}, err
+		}
+		text, advice = decodeText(data), ""
+	}
+	value, err := sources.ParseValue(text)
+	if err != nil && bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) < 10_000 { // hujson has no limit on depth
+		if text, err = hujson.Standardize(append(text, '\n')); err == nil {
+			value, err = sources.ParseValue(text)
+		}
+	}
+	switch {
+	case err != nil:
+		return value, usageErrorf("the arguments are not JSON: %s%s", strings.TrimPrefix(err.Error(), "hujson: "), advice)
+	case value.Kind != sources.Object:
+		return value, usageErrorf("the arguments must be one JSON object%s", advice)
+	}
+	return value, nil
 }
 
 // literal writes JSON as JavaScript. The two differ where JavaScript would

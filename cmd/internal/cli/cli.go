@@ -11,12 +11,14 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dotcall/dotcall/server"
 	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
 // A Process is all that a command may know of the process around it.
@@ -54,11 +56,14 @@ type app struct {
 	srv     *server.Server
 	started bool // the command line was understood
 	answers *bufio.Reader
+	// interrupted is closed by a signal.
+	interrupted <-chan struct{}
+	printedJSON bool
 }
 
 // Main runs one command and returns its exit code.
 func Main(ctx context.Context, p Process) int {
-	a := &app{Process: p}
+	a := &app{Process: p, interrupted: ctx.Done()}
 	root := a.root()
 	root.SetArgs(commandFirst(root, p.Args))
 	cmd, err := root.ExecuteContextC(ctx)
@@ -74,13 +79,30 @@ func Main(ctx context.Context, p Process) int {
 	} else if !a.started {
 		code = exitUsage
 	} else if ctx.Err() != nil {
-		code = exitInterrupted
+		if code = exitInterrupted; errors.Is(err, context.Canceled) {
+			err = errors.New("interrupted")
+		}
 	}
-	fmt.Fprintln(a.Stderr, "dotcall:", toolsproxy.VisibleLines(strings.TrimSpace(err.Error())))
-	if code == exitUsage {
-		fmt.Fprintf(a.Stderr, "See `%s --help`.\n", cmd.CommandPath())
-	}
+	a.printError(cmd, err, code)
 	return code
+}
+
+// printError also answers --json, so that standard output always holds one value.
+func (a *app) printError(cmd *cobra.Command, err error, code int) {
+	message := strings.TrimSpace(err.Error())
+	fmt.Fprintln(a.Stderr, a.paint(a.Stderr, red, "dotcall:"), toolsproxy.VisibleLines(message))
+	name := string(toolsproxy.Classify(err).Name)
+	if code == exitUsage {
+		name = "UsageError"
+		fmt.Fprintf(a.Stderr, "See `%s --help`.\n", strings.TrimSuffix(cmd.CommandPath(), " help"))
+	}
+	if !a.started { // parsing may have stopped before the flag
+		wanted, _ := strconv.ParseBool(a.Getenv("DOTCALL_JSON"))
+		a.json = a.json || wanted || slices.Contains(a.Args, "--json")
+	}
+	if a.json && !a.printedJSON && cmd.Name() != "mcp" {
+		_ = a.printJSON(map[string]runs.Failure{"error": {Name: name, Message: message}}) // it is on standard error too
+	}
 }
 
 func (a *app) root() *cobra.Command {
@@ -89,7 +111,7 @@ func (a *app) root() *cobra.Command {
 		Short: "Give an agent any number of APIs through three MCP tools",
 		Example: `  dotcall demo
   dotcall source add shop https://shop.example/openapi.json
-  dotcall mcp`,
+  dotcall connect claude`,
 		Version:       server.Version(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -101,6 +123,7 @@ func (a *app) root() *cobra.Command {
 			return nil
 		},
 	}
+	root.SetVersionTemplate("dotcall {{.Version}}\n")
 	root.SetIn(a.Stdin)
 	root.SetOut(a.Stdout)
 	root.SetErr(a.Stderr)
@@ -122,13 +145,20 @@ func (a *app) root() *cobra.Command {
 		a.approveCommand(),
 		a.denyCommand(),
 		a.tokenCommand(),
+		a.applyCommand(),
+		a.exportCommand(),
+		a.connectCommand(),
+		a.doctorCommand(),
+		a.versionCommand(),
 	)
+	a.addHelp(root)
+	a.addCompletion(root)
 	return root
 }
 
 // group returns a command that only holds others.
 func group(use, short, example string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Example: example, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd := &cobra.Command{Use: use, Short: short, Example: example}
 	cmd.AddCommand(commands...)
 	return cmd
 }
@@ -137,6 +167,9 @@ func group(use, short, example string, commands ...*cobra.Command) *cobra.Comman
 func (a *app) withServer(run func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		if err := a.open(); err != nil {
+			return err
+		}
+		if err := a.offerDemo(cmd.Context(), a.demo); err != nil {
 			return err
 		}
 		return run(cmd.Context(), args)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +23,14 @@ func (a *app) demoCommand() *cobra.Command {
 			if err := a.openWith(server.Options{}); err != nil { // its own temporary data, and none of the user's settings
 				return err
 			}
-			return demo.Tour(cmd.Context(), a.srv.MCP(), a.Stdout)
+			if !a.json {
+				return demo.Tour(cmd.Context(), a.srv.MCP(), a.Stdout)
+			}
+			var transcript strings.Builder
+			if err := demo.Tour(cmd.Context(), a.srv.MCP(), &transcript); err != nil {
+				return err
+			}
+			return a.printJSON(map[string]string{"transcript": transcript.String()})
 		},
 	}
 }

@@ -13,7 +13,7 @@ func (a *app) describeCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "describe ID...",
 		Short:   "Show a tool's types, and an example call",
-		Example: `  dotcall describe demo.orders.create`,
+		Example: `  dotcall describe --demo demo.orders.create`,
 		Args:    cobra.MinimumNArgs(1),
 		RunE: a.withServer(func(ctx context.Context, ids []string) error {
 			found, err := a.srv.Proxy().Search(ctx, server.LocalCaller(), toolsproxy.Search{IDs: ids})
@@ -23,8 +23,11 @@ func (a *app) describeCommand() *cobra.Command {
 			if a.json {
 				return a.printJSON(found)
 			}
-			for _, item := range found.Items {
-				a.printf("%s  %s %s\n", item.ID, item.Method, item.Path)
+			for i, item := range found.Items {
+				if i > 0 {
+					a.printf("\n")
+				}
+				a.printHeading(item)
 				if item.Description != "" {
 					a.printf("%s\n", indent(item.Description))
 				}

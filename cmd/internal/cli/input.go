@@ -3,12 +3,14 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
@@ -19,21 +21,32 @@ import (
 const maxInput = 1 << 30
 
 // readInput reads a file, or standard input for "-".
-func (a *app) readInput(path string) ([]byte, error) {
-	in := a.Stdin
-	if path != "-" {
-		f, err := os.Open(path)
-		if err != nil {
-			return nil, err
+func (a *app) readInput(path string) ([]byte, error) { return a.readUpTo(path, maxInput) }
+
+func (a *app) readUpTo(path string, limit int64) ([]byte, error) {
+	return interruptible(a.interrupted, func() ([]byte, error) {
+		in := a.Stdin
+		if path != "-" {
+			f, err := os.Open(path)
+			if err != nil {
+				return nil, err
+			}
+			defer f.Close()
+			in = f
 		}
-		defer f.Close()
-		in = f
+		data, err := io.ReadAll(io.LimitReader(in, limit+1))
+		if int64(len(data)) > limit {
+			return nil, fmt.Errorf("%s is larger than %s", inputName(path), humanize.IBytes(uint64(limit)))
+		}
+		return data, err
+	})
+}
+
+func inputName(path string) string {
+	if path == "-" {
+		return "standard input"
 	}
-	data, err := io.ReadAll(io.LimitReader(in, maxInput+1))
-	if len(data) > maxInput {
-		return nil, fmt.Errorf("%s is larger than 1 GiB", path)
-	}
-	return data, err
+	return path
 }
 
 // decodeText returns UTF-8 with no byte order mark, however an editor or a shell saved it.
@@ -73,29 +86,31 @@ func (a *app) prompt(ctx context.Context, question string) (string, error) {
 		a.answers = bufio.NewReader(a.Stdin)
 	}
 	a.notef("%s ", question)
-	line, err := interruptible(ctx, func() (string, error) { return a.answers.ReadString('\n') })
+	line, err := interruptible(ctx.Done(), func() (string, error) { return a.answers.ReadString('\n') })
 	if err != nil {
-		a.notef("\n")
-		return "", fmt.Errorf("no answer was given: %w", err)
+		if a.notef("\n"); errors.Is(err, io.EOF) {
+			err = exitError{exitNotApproved, errors.New("no answer was given")}
+		}
+		return "", err
 	}
 	return strings.TrimSpace(line), nil
 }
 
-// interruptible gives up on a read when ctx ends, since a terminal read can't be cancelled.
-func interruptible(ctx context.Context, read func() (string, error)) (string, error) {
+// interruptible gives up on a read when done is closed, since a read of a terminal or a pipe can't be cancelled.
+func interruptible[T any](done <-chan struct{}, read func() (T, error)) (none T, _ error) {
 	type outcome struct {
-		text string
-		err  error
+		value T
+		err   error
 	}
-	done := make(chan outcome, 1)
+	finished := make(chan outcome, 1)
 	go func() {
-		text, err := read()
-		done <- outcome{text, err}
+		value, err := read()
+		finished <- outcome{value, err}
 	}()
 	select {
-	case o := <-done:
-		return o.text, o.err
-	case <-ctx.Done():
-		return "", ctx.Err()
+	case o := <-finished:
+		return o.value, o.err
+	case <-done:
+		return none, context.Canceled
 	}
 }

@@ -31,8 +31,8 @@ func addLimitFlags(f *pflag.FlagSet, l *server.Limits) {
 	f.Var(count(&l.Upstream.Attempts), "limit-attempts", "attempts at an upstream call (default 3)")
 	f.Var(size(&l.Upstream.Response), "limit-response", "an upstream response, after decompression (default 32MiB)")
 	f.Var(size(&l.Upstream.Document), "limit-document", "an API document with its $refs (default 128MiB)")
-	f.Var(count(&l.Workers), "workers", "scripts that run at once")
-	f.Var(count(&l.Queue), "queue", "scripts that may wait for a worker")
+	f.Var(count(&l.Workers), "workers", "scripts that run at once (default 64)")
+	f.Var(count(&l.Queue), "queue", "scripts that may wait for a worker (default 1024)")
 	f.Var(duration(&l.KeepFor), "keep-for", "how long the journal keeps a run (default 30d)")
 	f.Var(size(&l.KeepBytes), "keep-size", "the journal's size (default 1GiB)")
 }
@@ -43,38 +43,39 @@ type positive[T ~int | ~int64] struct {
 	kind  string
 	parse func(string) (T, error)
 	want  string
+	text  string
 }
 
-func (p positive[T]) Type() string { return p.kind }
+func (p *positive[T]) Type() string { return p.kind }
 
-func (p positive[T]) String() string { return "" }
+func (p *positive[T]) String() string { return p.text }
 
-func (p positive[T]) Set(text string) error {
+func (p *positive[T]) Set(text string) error {
 	value, err := p.parse(strings.TrimSpace(text))
 	if err != nil || value <= 0 {
 		return errors.New("write " + p.want)
 	}
-	*p.value = value
+	*p.value, p.text = value, text
 	return nil
 }
 
 func count(value *int) pflag.Value {
-	return positive[int]{value, "number", strconv.Atoi, "a whole number from 1 up"}
+	return &positive[int]{value: value, kind: "number", parse: strconv.Atoi, want: "a whole number from 1 up"}
 }
 
 func size(value *int64) pflag.Value {
-	return positive[int64]{value, "size", func(text string) (int64, error) {
+	return &positive[int64]{value: value, kind: "size", parse: func(text string) (int64, error) {
 		bytes, err := humanize.ParseBytes(text)
 		return int64(min(bytes, math.MaxInt64>>8)), err
-	}, "a size like 512MiB"}
+	}, want: "a size like 512MiB"}
 }
 
 func duration(value *time.Duration) pflag.Value {
-	return positive[time.Duration]{value, "duration", func(text string) (time.Duration, error) {
+	return &positive[time.Duration]{value: value, kind: "duration", parse: func(text string) (time.Duration, error) {
 		if days, ok := strings.CutSuffix(text, "d"); ok {
 			n, err := strconv.ParseUint(days, 10, 16)
 			return time.Duration(n) * 24 * time.Hour, err
 		}
 		return time.ParseDuration(text)
-	}, "a duration with its unit, like 500ms, 30s, 5m or 7d"}
+	}, want: "a duration with its unit, like 500ms, 30s, 5m or 7d"}
 }

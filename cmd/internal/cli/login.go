@@ -13,6 +13,7 @@ import (
 
 func (a *app) loginCommand() *cobra.Command {
 	var port int
+	var noBrowser bool
 	cmd := &cobra.Command{
 		Use:   "login SOURCE",
 		Short: "Log in to a source with OAuth, in your browser",
@@ -23,13 +24,14 @@ that address registered exactly, fix the port with --port.`,
 		Example: `  dotcall login crm
   dotcall login crm --port 4791`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.withServer(func(ctx context.Context, args []string) error { return a.login(ctx, args[0], port) }),
+		RunE: a.withServer(func(ctx context.Context, args []string) error { return a.login(ctx, args[0], port, !noBrowser) }),
 	}
 	cmd.Flags().IntVar(&port, "port", 0, "the port that the browser comes back to (default: any)")
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address")
 	return cmd
 }
 
-func (a *app) login(ctx context.Context, namespace string, port int) error {
+func (a *app) login(ctx context.Context, namespace string, port int, browse bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("no login came within 10 minutes. Run the command again"))
 	defer cancel()
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
@@ -42,6 +44,9 @@ func (a *app) login(ctx context.Context, namespace string, port int) error {
 		return err
 	}
 	a.notef("Open this address to log in to %s:\n\n  %s\n\n", namespace, login.URL)
+	if browse {
+		a.openBrowser(login.URL)
+	}
 
 	finished := make(chan error, 1)
 	callback := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -65,7 +70,9 @@ func (a *app) login(ctx context.Context, namespace string, port int) error {
 	case err = <-finished:
 		err = errors.Join(err, callback.Shutdown(ctx))
 	case <-ctx.Done():
-		err = context.Cause(ctx)
+		if err = ctx.Err(); errors.Is(err, context.DeadlineExceeded) {
+			err = context.Cause(ctx)
+		}
 	}
 	if err != nil {
 		return err

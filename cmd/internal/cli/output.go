@@ -19,6 +19,20 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprint(a.Stderr, toolsproxy.VisibleLines(fmt.Sprintf(format, args...)))
 }
 
+// warnf prints one line on standard error.
+func (a *app) warnf(format string, args ...any) {
+	fmt.Fprintln(a.Stderr, a.paint(a.Stderr, yellow, "warning:"), toolsproxy.Visible(fmt.Sprintf(format, args...)))
+}
+
+// printExact is for a file's text, which only a terminal gets with its control characters spelt out.
+func (a *app) printExact(text []byte) error {
+	if _, shown := terminalOf(a.Stdout); shown {
+		text = []byte(toolsproxy.VisibleLines(string(text)))
+	}
+	_, err := a.Stdout.Write(text)
+	return err
+}
+
 func (a *app) printJSON(value any) error { return a.encodeJSON(value, "  ") }
 
 func (a *app) encodeJSON(value any, indent string) error {
@@ -29,6 +43,7 @@ func (a *app) encodeJSON(value any, indent string) error {
 	if err := enc.Encode(value); err != nil {
 		return err
 	}
+	a.printedJSON = true
 	_, err := fmt.Fprint(a.Stdout, toolsproxy.VisibleLines(out.String()))
 	return err
 }
@@ -55,7 +70,8 @@ func printList[T any](a *app, items []T, whenEmpty, header string, row func(T) [
 }
 
 func printTable[T any](a *app, items []T, header string, row func(T) []string) error {
-	table := tabwriter.NewWriter(a.Stdout, 0, 0, 2, ' ', 0)
+	var out strings.Builder
+	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, header)
 	for _, item := range items {
 		cells := row(item)
@@ -64,7 +80,16 @@ func printTable[T any](a *app, items []T, header string, row func(T) []string) e
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	// The header is styled last, since escapes would count towards its columns' widths.
+	titles, rows, _ := strings.Cut(out.String(), "\n")
+	if titles != "" {
+		rows = a.paint(a.Stdout, bold, titles) + "\n" + rows
+	}
+	_, err := fmt.Fprint(a.Stdout, rows)
+	return err
 }
 
 func plural(n int, noun string) string {

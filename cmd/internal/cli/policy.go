@@ -76,14 +76,23 @@ does, and ask wins a tie. With no rule, reads are allowed and writes ask.`
 
 // reportRule says how many tools a rule reaches, since a misspelt deny protects nothing.
 func (a *app) reportRule(ctx context.Context, rule toolsproxy.Rule) error {
-	matched, overruled, err := a.srv.Proxy().Coverage(ctx, rule)
+	decided, err := a.warnOfReach(ctx, rule)
 	if err != nil {
 		return err
 	}
-	if matched == 0 {
-		a.notef("warning: no tool matches %s yet. `dotcall search` shows the ids.\n", rule.Pattern)
-	} else if overruled > 0 {
-		a.notef("warning: another rule wins for %s. `dotcall policy check ID` says which.\n", plural(overruled, "tool"))
+	return a.report(rule, "%s: %s, for %s.", rule.Pattern, rule.Action, plural(decided, "tool"))
+}
+
+// warnOfReach returns the number of tools that a stored rule decides.
+func (a *app) warnOfReach(ctx context.Context, rule toolsproxy.Rule) (int, error) {
+	matched, overruled, err := a.srv.Proxy().Coverage(ctx, rule)
+	if err != nil {
+		return 0, err
 	}
-	return a.report(rule, "%s: %s, for %s.", rule.Pattern, rule.Action, plural(matched-overruled, "tool"))
+	if matched == 0 {
+		a.warnf("no tool matches %s yet. `dotcall search` shows the ids.", rule.Pattern)
+	} else if overruled == matched {
+		a.warnf("another rule wins for all that %s matches. `dotcall policy check ID` says which.", rule.Pattern)
+	}
+	return matched - overruled, nil
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,10 @@ import (
 )
 
 // runFlags are what run and call share.
-type runFlags struct{ yes, dryRun bool }
+type runFlags struct {
+	yes, dryRun bool
+	generated   bool // the code is ours, so its line numbers would tell nothing
+}
 
 func (f *runFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every write without asking")
@@ -26,7 +28,7 @@ func (a *app) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run [FILE | -e CODE]",
 		Short: "Run a script, and print its result",
-		Example: `  dotcall run -e 'return await tools.demo.books.list()'
+		Example: `  dotcall run --demo -e 'return await tools.demo.books.list()'
   dotcall run report.js --dry-run
   echo 'return 1 + 1' | dotcall run`,
 		Args: cobra.MaximumNArgs(1),
@@ -39,7 +41,7 @@ func (a *app) runCommand() *cobra.Command {
 			case len(args) == 0 && a.interactive():
 				return usageErrorf("give a file, or the code with -e")
 			}
-			data, err := a.readInput(append(args, "-")[0])
+			data, err := a.readUpTo(append(args, "-")[0], a.maxScript())
 			if err != nil {
 				return err
 			}
@@ -51,6 +53,9 @@ func (a *app) runCommand() *cobra.Command {
 	return cmd
 }
 
+// maxScript stops an endless input. The limit on code itself comes later, with its own error.
+func (a *app) maxScript() int64 { return max(64<<20, 4*a.options.Limits.Script.Code) }
+
 func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
 	manager, caller := a.srv.Runs(), server.LocalCaller()
 	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, DryRun: flags.dryRun})
@@ -60,11 +65,16 @@ func (a *app) runScript(ctx context.Context, code string, flags runFlags) error 
 	// Stopping the run, and not leaving it, is what lists the writes that it made.
 	var stopped error
 	for waiting, until := ctx, runs.AnyPending; ; {
-		run, err := manager.Await(waiting, caller, id, runs.Watch{Until: until})
-		if err != nil {
+		busy := a.showProgress("Running")
+		run, err := manager.Await(waiting, caller, id, runs.Watch{Until: until, Progress: func(message string) { busy.set("Running: " + message) }})
+		if busy.stop(); err != nil {
 			return err
 		}
 		if run.Status.Finished() {
+			if flags.generated && run.Error != nil {
+				failure := *run.Error
+				failure.Line, run.Error = 0, &failure
+			}
 			return a.printRun(context.WithoutCancel(ctx), run, stopped)
 		}
 		if stopped = ctx.Err(); stopped == nil {
@@ -92,7 +102,10 @@ func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) erro
 	case approval.Form != nil:
 		d.Ruling = runs.Denied // --yes can't fill in a form
 	}
-	_, err := a.srv.Runs().Decide(ctx, []runs.Approval{approval}, d)
+	decided, err := a.srv.Runs().Decide(ctx, []runs.Approval{approval}, d)
+	if err == nil && len(decided) == 0 && !yes {
+		a.warnf("%s had expired or was decided elsewhere, so your answer didn't count", approval.ID)
+	}
 	return err
 }
 
@@ -111,7 +124,7 @@ func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error 
 	if stopped != nil {
 		return stopped
 	}
-	failure := errors.New(run.Error.Error())
+	var failure error = &sources.Error{Name: sources.ErrorName(run.Error.Name), Message: run.Error.Error()}
 	if run.Error.Line > 0 {
 		failure = fmt.Errorf("line %d: %w", run.Error.Line, failure)
 	}
@@ -133,6 +146,13 @@ func (a *app) showRun(run *runs.Run) error {
 	}
 	if run.Result == nil {
 		return nil
+	}
+	if len(run.Blobs) == 1 && len(run.Blobs[0].Path) == 0 {
+		if _, shown := terminalOf(a.Stdout); !shown {
+			_, err := a.Stdout.Write(run.Blobs[0].Data)
+			return err
+		}
+		a.notef("The result is bytes. To save them, add > FILE.\n")
 	}
 	return a.printJSON(run.Result)
 }

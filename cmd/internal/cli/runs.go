@@ -32,6 +32,8 @@ func (a *app) runsCommand() *cobra.Command {
 			switch {
 			case !slices.Contains(statuses, filter.Status):
 				return usageErrorf("--status is %q: use running, paused, completed, failed or interrupted", filter.Status)
+			case filter.Limit < 1:
+				return usageErrorf("--limit is %d: use a number from 1 up", filter.Limit)
 			case cancel && len(args) == 0:
 				return usageErrorf("--cancel needs a run's id")
 			case cancel:

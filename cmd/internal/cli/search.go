@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 	"strings"
 
@@ -16,7 +17,7 @@ func (a *app) searchCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search [QUERY...]",
 		Short: "Find tools by words",
-		Example: `  dotcall search order a book
+		Example: `  dotcall search --demo order a book
   dotcall search --source demo --method POST
   dotcall search --source demo --code 'return Object.keys(spec.paths)'`,
 		RunE: a.withServer(func(ctx context.Context, words []string) error {
@@ -37,6 +38,10 @@ func (a *app) searchCommand() *cobra.Command {
 	return cmd
 }
 
+func (a *app) printHeading(item toolsproxy.Item) {
+	fmt.Fprintln(a.Stdout, strings.TrimSpace(a.paint(a.Stdout, bold, item.ID)+"  "+toolsproxy.Visible(item.Method+" "+item.Path)))
+}
+
 func (a *app) printFound(found *toolsproxy.Found) error {
 	switch {
 	case a.json:
@@ -49,7 +54,7 @@ func (a *app) printFound(found *toolsproxy.Found) error {
 		})
 	}
 	for _, item := range found.Items {
-		a.printf("%s\n", strings.TrimSpace(item.ID+"  "+toolsproxy.Visible(item.Method+" "+item.Path)))
+		a.printHeading(item)
 		if item.Summary != "" {
 			a.printf("  %s\n", toolsproxy.Visible(item.Summary))
 		}

@@ -79,6 +79,7 @@ A secret goes only to the origins that it is bound to, by --origin or by
 	cmd.Flags().StringSliceVar(&origins, "origin", nil, "let the secret go to this `URL`'s origin")
 	cmd.Flags().StringVar(&secret.Env, "env", "", "read it from this `variable` of the server")
 	cmd.Flags().StringVar(&secret.File, "file", "", "read it from this `file`")
+	cmd.MarkFlagsMutuallyExclusive("env", "file")
 	return cmd
 }
 
@@ -115,7 +116,7 @@ func (a *app) setSecret(ctx context.Context, name string, secret credentials.Sec
 func (a *app) readSecret(ctx context.Context, name string) (string, error) {
 	fd, isTerminal := terminalOf(a.Stdin)
 	if !isTerminal {
-		data, err := a.readInput("-")
+		data, err := a.readUpTo("-", 1<<20)
 		return strings.TrimSpace(string(decodeText(data))), err
 	}
 	state, err := term.GetState(fd)
@@ -125,7 +126,7 @@ func (a *app) readSecret(ctx context.Context, name string) (string, error) {
 	defer term.Restore(fd, state) //nolint:errcheck // after Ctrl-C, echo must come back if it can
 	a.notef("Value of %s (not shown): ", name)
 	defer a.notef("\n")
-	return interruptible(ctx, func() (string, error) {
+	return interruptible(ctx.Done(), func() (string, error) {
 		value, err := term.ReadPassword(fd)
 		return strings.TrimSpace(string(value)), err
 	})

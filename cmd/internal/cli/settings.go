@@ -23,19 +23,24 @@ import (
 type settings struct {
 	options   server.Options
 	json      bool
+	demo      bool
 	caFile    string
 	logLevel  string
 	logFormat string
 }
 
-// fromEnvironment marks a flag that a DOTCALL_ variable can set.
-const fromEnvironment = "environment"
+// The annotations of flags.
+const (
+	fromEnvironment = "environment" // a DOTCALL_ variable can set it
+	aLimit          = "limit"
+)
 
 func (s *settings) addGlobalFlags(f *pflag.FlagSet) {
 	o := &s.options
 	f.StringVar(&o.DataDir, "data", "", "the data `folder` (default: the system's usual one)")
 	f.StringVar(&o.Database, "database", "", "a PostgreSQL `URL`, in place of SQLite")
 	f.BoolVar(&s.json, "json", false, "print JSON")
+	f.BoolVar(&s.demo, "demo", false, "first add the sample API as the source demo")
 	f.StringSliceVar(&o.AllowHosts, "allow-host", nil, "let a `host` be a loopback or private address")
 	f.StringVar(&o.Approvals, "approvals", "elicit", "how a person is asked: elicit, pause or client")
 	f.BoolVar(&o.ReadOnly, "read-only", false, "deny every call that changes something")
@@ -43,13 +48,22 @@ func (s *settings) addGlobalFlags(f *pflag.FlagSet) {
 	f.StringVar(&s.caFile, "ca-file", "", "a PEM `file` of certificate authorities to trust beside the system's")
 	f.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 	f.StringVar(&s.logFormat, "log-format", "text", "text or json")
-	addLimitFlags(f, &o.Limits)
+	limits := pflag.NewFlagSet("limits", pflag.ContinueOnError)
+	addLimitFlags(limits, &o.Limits)
+	annotate(limits, aLimit)
+	f.AddFlagSet(limits)
 	allowEnvironment(f)
 }
 
 // allowEnvironment lets a variable set each flag that f has so far.
-func allowEnvironment(f *pflag.FlagSet) {
-	f.VisitAll(func(flag *pflag.Flag) { flag.Annotations = map[string][]string{fromEnvironment: nil} })
+func allowEnvironment(f *pflag.FlagSet) { annotate(f, fromEnvironment) }
+
+func annotate(f *pflag.FlagSet, key string) {
+	f.VisitAll(func(flag *pflag.Flag) { _ = f.SetAnnotation(flag.Name, key, nil) }) // the flag exists
+}
+
+func variableOf(flag *pflag.Flag) string {
+	return "DOTCALL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 
 func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
@@ -57,8 +71,9 @@ func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
 		if _, allowed := flag.Annotations[fromEnvironment]; !allowed || flag.Changed {
 			return
 		}
-		name := "DOTCALL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		name := variableOf(flag)
 		if value := a.Getenv(name); value != "" {
+			flag.Changed = true
 			if problem := flag.Value.Set(value); problem != nil {
 				err = errors.Join(err, fmt.Errorf("%s is %q: %w", name, value, problem))
 			}
@@ -68,12 +83,22 @@ func (a *app) readEnvironment(cmd *cobra.Command) (err error) {
 }
 
 func (a *app) open() (err error) {
-	if a.options.DataDir == "" {
-		if a.options.DataDir, err = a.usualDataDir(); err != nil {
-			return err
-		}
+	if a.options.DataDir, err = a.dataDir(); err != nil {
+		return err
 	}
 	return a.openWith(a.options)
+}
+
+// dataDir expands ~, because a client's config passes it on with no shell between.
+func (a *app) dataDir() (string, error) {
+	dir, home := a.options.DataDir, cmp.Or(a.Getenv("HOME"), a.Getenv("USERPROFILE"))
+	if dir == "" {
+		return a.usualDataDir()
+	}
+	if rest, ok := strings.CutPrefix(filepath.ToSlash(dir)+"/", "~/"); ok && home != "" {
+		return filepath.Join(home, rest), nil
+	}
+	return dir, nil
 }
 
 func (a *app) openWith(opts server.Options) (err error) {

@@ -34,8 +34,9 @@ func (a *app) sourceCommand() *cobra.Command {
 			Use: "refresh NAME", Short: "Load a source again, and say what changed", Example: `  dotcall source refresh shop`,
 			Args: cobra.ExactArgs(1),
 			RunE: a.withServer(func(ctx context.Context, args []string) error {
+				busy := a.showProgress("Loading " + args[0])
 				added, err := a.srv.Admin().RefreshSource(ctx, args[0])
-				if err != nil {
+				if busy.stop(); err != nil {
 					return err
 				}
 				return a.printAdded("Refreshed", added)
@@ -160,7 +161,7 @@ func (a *app) printAdded(verb string, added *admin.Added) error {
 		}
 	}
 	for _, warning := range added.Warnings[:min(len(added.Warnings), listed)] {
-		a.notef("warning: %s\n", toolsproxy.Visible(warning))
+		a.warnf("%s", warning)
 	}
 	if n := len(added.Skipped); n > 0 {
 		a.notef("Skipped %s: `dotcall source show %s` says why.\n", plural(n, "operation"), added.Namespace)

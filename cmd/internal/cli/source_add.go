@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,11 @@ origins be loopback or private addresses.`,
 			if source.Config.Command = args[1:]; source.Config.Kind == "" {
 				source.Config.Kind = "mcp"
 			}
+			if strings.ContainsAny(args[1], "/"+string(filepath.Separator)) { // the next process may start in another folder
+				if source.Config.Command[0], err = filepath.Abs(args[1]); err != nil {
+					return err
+				}
+			}
 		case len(args) > 2:
 			return usageErrorf("give one URL or file, or put -- before a command")
 		case args[1] == "-":
@@ -46,9 +52,13 @@ origins be loopback or private addresses.`,
 		default:
 			source.Config.Location = args[1]
 		}
+		busy := a.showProgress("Loading " + args[0])
 		added, err := a.srv.Admin().AddSource(ctx, source)
-		if err != nil {
+		if busy.stop(); err != nil {
 			return err
+		}
+		if added.Added != nil { // only a source that existed has these lists
+			return a.printAdded("Replaced", added)
 		}
 		return a.printAdded("Added", added)
 	})
@@ -72,7 +82,7 @@ func (s *sourceFlags) addTo(f *pflag.FlagSet) {
 	f.StringSliceVar(&c.Exclude, "exclude", nil, "leave out the ids that match a `pattern`")
 	f.Var(duration(&c.Timeout), "timeout", "the limit on one call to this source")
 	f.StringVar(&s.bearer, "bearer", "", "send a `secret` as a bearer token")
-	f.StringArrayVar(&s.apiKeys, "api-key", nil, "send a secret where the document says, or as `[header|query|cookie:NAME=]SECRET`")
+	f.StringArrayVar(&s.apiKeys, "api-key", nil, "send a `secret` where the document says, or write header|query|cookie:NAME=SECRET")
 	f.StringVar(&s.basic, "basic", "", "send `USER:SECRET` as basic auth")
 	f.StringArrayVar(&s.headers, "header", nil, "send `'Name: value'` with every request; it is stored sealed")
 	f.StringVar(&s.oauth.ClientID, "oauth-client-id", "", "use OAuth 2 with this client `id`")

@@ -45,8 +45,9 @@ func Tour(ctx context.Context, server *mcp.Server, out io.Writer) error {
 	}
 	fmt.Fprint(out, `
 That is all there is to it. Next:
-  dotcall mcp --demo              give your own agent this shop
-  dotcall source add NAME URL     add your own API
+  dotcall call --demo demo.books.list    call this shop yourself
+  dotcall connect claude --demo          give it to your agent (or cursor, vscode, codex)
+  dotcall source add NAME URL            add your own API
 `)
 	return nil
 }
