@@ -16,10 +16,34 @@ import (
 // A Value is one compact JSON value. Nil is a value that is absent.
 type Value []byte
 
-// Compact checks JSON and returns a copy of it without white space.
+// Compact checks JSON and returns a copy of it without white space. It
+// measures first, as jsontext's growing buffers take several times the result.
 func Compact(text []byte) (Value, error) {
-	return jsontext.AppendFormat(make([]byte, 0, len(text)), text,
-		jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true))
+	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+	if !jsontext.Value(text).IsValid(lenient...) {
+		return jsontext.AppendFormat(nil, text, lenient...) // for its error
+	}
+	size := 0
+	Value(text).runs(func(run []byte) { size += len(run) })
+	out := make(Value, 0, size)
+	Value(text).runs(func(run []byte) { out = append(out, run...) })
+	return out, nil
+}
+
+// runs visits the stretches of valid JSON that lie between its white space.
+func (v Value) runs(visit func([]byte)) {
+	for at := 0; at < len(v); {
+		for at < len(v) && v[at] <= ' ' {
+			at++
+		}
+		start := at
+		for ; at < len(v) && v[at] > ' '; at++ {
+			if v[at] == '"' {
+				at = v.closingQuote(at)
+			}
+		}
+		visit(v[start:at])
+	}
 }
 
 // AppendQuote appends text as a JSON string.
