@@ -42,7 +42,14 @@ func (r *run) startCall(ctx context.Context, f wire.Frame) error {
 		r.argBytes += f.Size()
 		r.inFlight[call] = &callState{size: f.Size()}
 		seq := call.Seq // the host may write to call
-		r.tasks.Go(func() { r.finishCall(call, r.perform(ctx, call, seq)) })
+		r.tasks.Go(func() {
+			reply := r.perform(ctx, call, seq)
+			if ctx.Err() != nil {
+				// The call saw the cancellation first. The script must not catch it.
+				r.stop(cancelled(ctx))
+			}
+			r.finishCall(call, reply)
+		})
 	}
 	return nil
 }

@@ -61,6 +61,17 @@ func TestQueueThenBusy(t *testing.T) {
 	}
 }
 
+func TestCancellationCannotBeCaught(t *testing.T) {
+	for range 10 {
+		ctx, cancel := context.WithCancel(t.Context())
+		h := &host{call: func(context.Context, *sandbox.Call) (sandbox.Value, error) {
+			cancel()
+			return sandbox.Value{}, ctx.Err()
+		}}
+		expect(t, start(ctx, shared, sandbox.Script{Code: "tools.a().catch(() => 'caught')"}, h), "InterruptedError")
+	}
+}
+
 func TestRunWaitsForItsCalls(t *testing.T) {
 	var returned atomic.Bool
 	h := &host{call: func(ctx context.Context, _ *sandbox.Call) (sandbox.Value, error) {
