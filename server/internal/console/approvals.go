@@ -1,0 +1,173 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// maxCards is how many approvals a page shows at once.
+const maxCards = 50
+
+// A card is an approval as a page shows it.
+type card struct {
+	runs.Approval
+	Proof string
+	// Script is set on the first card of a run, and empty where the page shows the script anyway.
+	Script  string
+	Fields  []field // of an upstream's own question
+	Verdict verdict
+}
+
+// A verdict is how an approval ended. The zero value says that it still waits.
+type verdict struct {
+	Ruling runs.Ruling `json:"ruling"`
+	Text   string      `json:"text"`
+}
+
+func verdictOf(a runs.Approval) verdict {
+	d := a.Decision
+	if d == nil && time.Now().Before(a.Expires) {
+		return verdict{}
+	} else if d == nil {
+		d = &runs.Decision{Ruling: runs.Expired}
+	}
+	text := map[runs.Ruling]string{
+		runs.Approved: "Approved", runs.Denied: "Denied", runs.Declined: "Declined",
+		runs.Expired: "Expired before anyone answered", runs.Closed: "Closed before anyone answered",
+	}[d.Ruling]
+	if d.Ruling == runs.Approved && a.Form != nil {
+		text = "Answered"
+	}
+	text += map[runs.Span]string{runs.ForRun: " for the run", runs.Always: " for good"}[d.Span]
+	if d.By != "" {
+		text += " by " + d.By
+	}
+	return verdict{d.Ruling, text}
+}
+
+func (v *visit) cards(approvals []runs.Approval) []card {
+	cards := make([]card, min(len(approvals), maxCards))
+	for i := range cards {
+		a := approvals[i]
+		cards[i] = card{Approval: a, Proof: v.session.Proof, Fields: fieldsOf(a.Form, v.r.PostForm), Verdict: verdictOf(a)}
+	}
+	return cards
+}
+
+func (v *visit) cardsWithScripts(approvals []runs.Approval) ([]card, error) {
+	cards := v.cards(approvals)
+	for i, c := range cards {
+		if i > 0 && cards[i-1].RunID == c.RunID {
+			continue
+		}
+		report, err := v.Runs.Report(v.ctx, c.RunID)
+		if err != nil {
+			return nil, err
+		}
+		cards[i].Script = report.Code
+	}
+	return cards, nil
+}
+
+func (v *visit) approvals() error {
+	pending, err := v.Runs.Pending(v.ctx)
+	if err != nil {
+		return err
+	}
+	cards, err := v.cardsWithScripts(pending)
+	if err != nil {
+		return err
+	}
+	return v.show("approvals", "Approvals", cards)
+}
+
+// approval shows one approval, decided or not, and beneath it what else its run waits for.
+func (v *visit) approval() error {
+	a, err := v.Runs.Approval(v.ctx, v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	cards, err := v.cardsWithScripts([]runs.Approval{a})
+	if err != nil {
+		return err
+	}
+	pending, err := v.Runs.Pending(v.ctx)
+	if err != nil {
+		return err
+	}
+	others := slices.DeleteFunc(pending, func(other runs.Approval) bool { return other.RunID != a.RunID || other.ID == a.ID })
+	if v.r.Method == http.MethodGet { // what was typed belongs to the first card alone
+		cards = append(cards, v.cards(others)...)
+	}
+	return v.show("approval", "Approval", cards)
+}
+
+// waiting tells the script what waits, and what became of the approvals that it shows.
+func (v *visit) waiting() error {
+	pending, err := v.Runs.Pending(v.ctx)
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(pending))
+	for i, a := range pending {
+		ids[i] = a.ID
+	}
+	settled := map[string]verdict{}
+	for _, id := range v.r.URL.Query()["shown"] {
+		if slices.Contains(ids, id) {
+			continue
+		}
+		a, err := v.Runs.Approval(v.ctx, id)
+		if errors.Is(err, runs.ErrNotFound) {
+			a.Decision = &runs.Decision{Ruling: runs.Closed}
+		} else if err != nil {
+			return err
+		}
+		if verdict := verdictOf(a); verdict.Ruling != "" {
+			settled[id] = verdict
+		}
+	}
+	return v.sendJSON(struct {
+		IDs     []string           `json:"ids"`
+		Settled map[string]verdict `json:"settled"`
+	}{ids, settled})
+}
+
+func (v *visit) decide() error {
+	a, err := v.Runs.Approval(v.ctx, v.r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	d, err := v.decision(a)
+	if err != nil {
+		return v.retry(err, (*visit).approval)
+	}
+	decided, err := v.Runs.Decide(v.ctx, []runs.Approval{a}, d)
+	if err == nil && len(decided) == 0 {
+		err = errors.New("this no longer waited, so your answer changed nothing")
+	}
+	if err != nil {
+		return v.retry(err, (*visit).approval)
+	}
+	return v.redirect("/approvals/" + url.PathEscape(a.ID))
+}
+
+func (v *visit) decision(a runs.Approval) (d runs.Decision, err error) {
+	d = runs.Decision{Ruling: runs.Approved, By: v.session.Person + " in the console"}
+	switch choice := runs.Span(v.field("choice")); {
+	case choice == "deny":
+		d.Ruling = runs.Denied
+	case choice == runs.Once && a.Form != nil:
+		d.Form, err = answerOf(a.Form, v.r.PostForm)
+	case a.Form == nil && (choice == runs.Once || choice == runs.ForRun || choice == runs.Always):
+		d.Span = choice
+	default:
+		err = errors.New("nothing was decided: use one of the buttons")
+	}
+	return d, err
+}

@@ -1,0 +1,137 @@
+// Package console is the web front for the person behind the agent.
+//
+// It decides nothing itself: a page reads from runs, admin or toolsproxy and
+// fills a template, and a form calls one of their methods. Everything works as
+// plain HTML. The script only keeps pages current.
+//
+// Three things hold for every page, because they are done in one place each:
+// session.go admits a request, visit.go makes hidden characters visible in the
+// whole of what it sends, and the headers below forbid all inline and foreign content.
+package console
+
+import (
+	"context"
+	"embed"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/dotcall/dotcall/server/internal/store"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// A Store keeps sign-in links, sessions and notices as tickets, so that any replica can serve any request.
+type Store interface {
+	IssueTicket(ctx context.Context, purpose string, state any, life time.Duration) (string, error)
+	ReadTicket(ctx context.Context, purpose, ticket string, state any) (found bool, err error)
+	TakeTicket(ctx context.Context, purpose, ticket string, state any) (found bool, err error)
+	Stats(ctx context.Context, from time.Time, step time.Duration, steps int) (*store.Stats, error)
+}
+
+// Options are the parts of the console.
+type Options struct {
+	Runs   *runs.Manager
+	Admin  *admin.Admin
+	Proxy  *toolsproxy.Proxy
+	Store  Store
+	Logger *slog.Logger
+
+	Version string
+	// PublicURL is the origin under which people reach the server, if that is not its own address.
+	PublicURL string
+	// Clients gives each MCP client's configuration for the server at a URL.
+	Clients func(mcpURL string) []Client
+	// MaxForm caps a form, and MaxDocument an API document in one.
+	MaxForm, MaxDocument int64
+}
+
+type console struct {
+	Options
+	crossOrigin http.CrossOriginProtection
+	logins      logins
+}
+
+// caller is who the playground's runs belong to.
+func caller() toolsproxy.Caller { return toolsproxy.Unrestricted("console") }
+
+const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// New returns the console's handler.
+func New(opts Options) (http.Handler, error) {
+	c := &console{Options: opts}
+	if opts.PublicURL != "" { // a proxy may pass on another Host
+		if err := c.crossOrigin.AddTrustedOrigin(opts.PublicURL); err != nil {
+			return nil, err
+		}
+	}
+	mux := c.routes()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		h := w.Header()
+		h.Set("Content-Security-Policy", contentPolicy)
+		h.Set("X-Frame-Options", "DENY")
+		h.Set("X-Content-Type-Options", "nosniff")
+		h.Set("Referrer-Policy", "same-origin")
+		h.Set("Cross-Origin-Opener-Policy", "same-origin")
+		h.Set("Cross-Origin-Resource-Policy", "same-origin")
+		h.Set("Cache-Control", "no-store")
+		mux.ServeHTTP(w, r)
+	}), nil
+}
+
+func (c *console) routes() *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /static/{name}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
+	})
+	mux.Handle("/", c.open(func(*visit) error { return refuse(http.StatusNotFound, "There is no page at this address.") }))
+	mux.Handle("GET /signin", c.open((*visit).offerSignIn))
+	mux.Handle("POST /signin", c.open((*visit).signIn))
+
+	for pattern, serve := range map[string]handler{
+		"POST /signout": (*visit).signOut,
+		"GET /{$}":      (*visit).overview,
+
+		"GET /waiting":         (*visit).waiting,
+		"GET /approvals":       (*visit).approvals,
+		"GET /approvals/{id}":  (*visit).approval,
+		"POST /approvals/{id}": (*visit).decide,
+
+		"GET /runs":              (*visit).runs,
+		"GET /runs/{id}":         (*visit).run,
+		"GET /runs/{id}/json":    (*visit).exportRun,
+		"POST /runs/{id}/cancel": (*visit).cancelRun,
+		"GET /playground":        (*visit).playground,
+		"POST /playground":       (*visit).play,
+
+		"GET /sources":                    (*visit).sources,
+		"GET " + addSourcePath:            (*visit).sourceForm,
+		"POST " + addSourcePath:           (*visit).addSource,
+		"GET /sources/{name}":             (*visit).source,
+		"POST /sources/{name}/refresh":    (*visit).refreshSource,
+		"POST /sources/{name}/remove":     (*visit).removeSource,
+		"POST /sources/{name}/credential": (*visit).setCredential,
+		"POST /sources/{name}/login":      (*visit).startLogin,
+		"GET " + callbackPath:             (*visit).finishLogin,
+		"GET /tools/{id}":                 (*visit).tool,
+
+		"GET /policy":          (*visit).policy,
+		"POST /policy":         (*visit).setRule,
+		"POST /policy/remove":  (*visit).removeRule,
+		"GET /secrets":         (*visit).secrets,
+		"POST /secrets":        (*visit).setSecret,
+		"POST /secrets/remove": (*visit).removeSecret,
+		"GET /tokens":          (*visit).tokens,
+		"POST /tokens":         (*visit).createToken,
+		"POST /tokens/revoke":  (*visit).revokeToken,
+		"GET /connect":         (*visit).connect,
+	} {
+		mux.Handle(pattern, c.signedIn(serve))
+	}
+	return mux
+}

@@ -1,0 +1,116 @@
+package console
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/dotcall/dotcall/server/internal/store"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+// A period is how far back the overview looks, and in what steps.
+type period struct {
+	Name  string
+	step  time.Duration
+	steps int
+}
+
+func periods() []period {
+	return []period{{"hour", 2 * time.Minute, 30}, {"day", time.Hour, 24}, {"week", 6 * time.Hour, 28}, {"month", 24 * time.Hour, 30}}
+}
+
+type overview struct {
+	Periods    []period
+	Period     string
+	From       time.Time
+	HasSources bool
+	Recent     []runs.Summary
+
+	*store.Stats
+	Calls, Failures int64
+	// Share is the bytes returned in percent of those fetched.
+	Share   float64
+	Bytes   plot
+	Sources []sourcePlots
+}
+
+type sourcePlots struct {
+	store.SourceStats
+	Traffic, Latency plot
+}
+
+// A plot is a bar chart. Each column can have a part of it in a second colour.
+type plot struct {
+	Label   string
+	Columns []column
+}
+
+// A column's heights are in percent of the plot's.
+type column struct {
+	Whole, Part float64
+	Tip         string
+}
+
+// newPlot scales the columns to the highest, and keeps any that isn't zero in sight.
+func newPlot[T any](label string, steps []T, measure func(T) column) plot {
+	p, highest := plot{Label: label}, 0.0
+	for _, step := range steps {
+		c := measure(step)
+		p.Columns, highest = append(p.Columns, c), max(highest, c.Whole, c.Part)
+	}
+	scale := func(height *float64) {
+		if *height > 0 {
+			*height = max(100**height/highest, 3)
+		}
+	}
+	for i := range p.Columns {
+		scale(&p.Columns[i].Whole)
+		scale(&p.Columns[i].Part)
+	}
+	return p
+}
+
+func (v *visit) overview() (err error) {
+	o := overview{Periods: periods()}
+	p := o.Periods[1]
+	if i := slices.IndexFunc(o.Periods, func(p period) bool { return p.Name == v.query("period") }); i >= 0 {
+		p = o.Periods[i]
+	}
+	o.Period, o.From = p.Name, time.Now().Truncate(p.step).Add(-p.step*time.Duration(p.steps-1))
+	if o.Recent, err = v.Runs.List(v.ctx, runs.Filter{Limit: 5}); err != nil { // first, as it stores what is still in memory
+		return err
+	}
+	if o.Stats, err = v.Store.Stats(v.ctx, o.From, p.step, p.steps); err != nil {
+		return err
+	}
+	entries, err := v.Admin.Sources(v.ctx)
+	if err != nil {
+		return err
+	}
+	o.HasSources = len(entries) > 0
+	o.draw()
+	return v.show("overview", "Overview", o)
+}
+
+func (o *overview) draw() {
+	if o.Total.Fetched > 0 {
+		o.Share = 100 * float64(o.Total.Returned) / float64(o.Total.Fetched)
+	}
+	o.Bytes = newPlot("Bytes fetched and returned", o.Steps, func(s store.RunTotals) column {
+		return column{float64(s.Fetched), float64(s.Returned), fmt.Sprintf("%s fetched, %s returned", size(s.Fetched), size(s.Returned))}
+	})
+	for _, s := range o.Stats.Sources {
+		o.Calls, o.Failures = o.Calls+s.Total.Calls, o.Failures+s.Total.Failures
+		o.Sources = append(o.Sources, sourcePlots{
+			SourceStats: s,
+			Traffic: newPlot("Calls and failures of "+s.Name, s.Steps, func(s store.CallTotals) column {
+				return column{float64(s.Calls), float64(s.Failures), fmt.Sprintf("%s, %d failed", plural(s.Calls, "call"), s.Failures)}
+			}),
+			Latency: newPlot("Mean latency of "+s.Name, s.Steps, func(s store.CallTotals) column {
+				mean := s.Took / time.Duration(max(s.Calls, 1))
+				return column{Whole: mean.Seconds(), Tip: "mean " + span(mean)}
+			}),
+		})
+	}
+}

@@ -1,0 +1,168 @@
+package console
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
+)
+
+const toolsPerPage = 50
+
+func sourcePath(namespace string) string { return "/sources/" + url.PathEscape(namespace) }
+
+func (v *visit) sources() error {
+	entries, err := v.Admin.Sources(v.ctx)
+	if err != nil {
+		return err
+	}
+	return v.show("sources", "Sources", entries)
+}
+
+// findSource returns nil if there is none of that name.
+func (v *visit) findSource(namespace string) (*sources.Entry, error) {
+	entries, err := v.Admin.Sources(v.ctx)
+	if i := slices.IndexFunc(entries, func(e *sources.Entry) bool { return e.Config.Namespace == namespace }); i >= 0 {
+		return entries[i], nil
+	}
+	return nil, err
+}
+
+func (v *visit) sourceInPath() (*sources.Entry, error) {
+	entry, err := v.findSource(v.r.PathValue("name"))
+	if err == nil && entry == nil {
+		err = refuse(http.StatusNotFound, "There is no source of this name. It may have been removed.")
+	}
+	return entry, err
+}
+
+type sourceView struct {
+	sources.Record
+	sources.Notes
+	credentialForm
+	Query string
+	Rows  []toolRow
+	Pager pager
+	// Trouble says why there are no rows. The page still comes, since it has the means to mend the source.
+	Trouble string
+	// MayLogIn says that the source may have an OAuth login to go through.
+	MayLogIn bool
+}
+
+type toolRow struct {
+	toolsproxy.Item
+	Action toolsproxy.Action
+}
+
+func (v *visit) source() error {
+	entry, err := v.sourceInPath()
+	if err != nil {
+		return err
+	}
+	view := sourceView{Record: entry.Record, credentialForm: v.credentialForm(), Query: v.query("q"), MayLogIn: mayLogIn(entry.Record)}
+	if view.Notes, err = entry.Notes(); err == nil {
+		view.Rows, view.Pager, err = v.toolRows(entry, view.Query)
+	}
+	if err != nil {
+		view.Trouble = v.explain(err)
+	}
+	return v.show("source", entry.Config.Namespace, view)
+}
+
+// mayLogIn is true of a remote MCP server with no credential too, since one finds out about its OAuth only by trying.
+func mayLogIn(r sources.Record) bool {
+	if auth := r.Config.Credentials.Auth; len(auth) > 0 {
+		return slices.ContainsFunc(auth, func(a credentials.Auth) bool { return a.Flow == "authorizationCode" })
+	}
+	return r.Config.Location != "" && (r.Config.Kind == "mcp" || r.Tools == 0)
+}
+
+func (v *visit) toolRows(entry *sources.Entry, query string) ([]toolRow, pager, error) {
+	items, p, err := v.findTools(entry, query)
+	if err != nil {
+		return nil, p, err
+	}
+	rows := make([]toolRow, len(items))
+	for i, item := range items {
+		verdict, err := v.Proxy.Check(v.ctx, caller(), item.ID)
+		if err != nil {
+			return nil, p, err
+		}
+		rows[i] = toolRow{item, verdict.Action}
+	}
+	return rows, p, nil
+}
+
+// findTools searches as an agent would. With no query it lists all, even the tools that policy hides from agents.
+func (v *visit) findTools(entry *sources.Entry, query string) (items []toolsproxy.Item, p pager, err error) {
+	namespace := entry.Config.Namespace
+	if query != "" {
+		found, err := v.Proxy.Search(v.ctx, caller(), toolsproxy.Search{Source: namespace, Query: query, Limit: toolsPerPage, Offset: v.offset()})
+		if err != nil {
+			return nil, p, err
+		}
+		return found.Items, v.pager(toolsPerPage, found.Total), nil
+	}
+	opened, err := entry.Open()
+	if err != nil {
+		return nil, p, err
+	}
+	p = v.pager(toolsPerPage, len(opened.Tools))
+	for _, tool := range opened.Tools[p.First-1 : p.Last] {
+		items = append(items, toolsproxy.Item{ID: namespace + "." + tool.Name, Method: tool.Method, Path: tool.Path, Summary: tool.Summary})
+	}
+	return items, p, nil
+}
+
+type toolView struct {
+	toolsproxy.Item
+	Source  string
+	Verdict toolsproxy.Verdict
+}
+
+func (v *visit) tool() (err error) {
+	view := toolView{Item: toolsproxy.Item{ID: v.r.PathValue("id")}}
+	view.Source, _, _ = strings.Cut(view.ID, ".")
+	if view.Verdict, err = v.Proxy.Check(v.ctx, caller(), view.ID); err != nil {
+		if toolsproxy.Classify(err).Name == sources.ToolNotFoundError {
+			return refuse(http.StatusNotFound, err.Error())
+		}
+		return err
+	}
+	if view.Verdict.Action != toolsproxy.Deny {
+		found, err := v.Proxy.Search(v.ctx, caller(), toolsproxy.Search{IDs: []string{view.ID}})
+		if err != nil {
+			return err
+		}
+		view.Item = found.Items[0]
+	}
+	return v.show("tool", view.ID, view)
+}
+
+func (v *visit) refreshSource() error {
+	added, err := v.Admin.RefreshSource(v.ctx, v.r.PathValue("name"))
+	if err != nil {
+		return v.retry(err, (*visit).source)
+	}
+	return v.loaded("Refreshed", added)
+}
+
+func (v *visit) loaded(verb string, a *admin.Added) error {
+	if a.Added == nil {
+		return v.done(sourcePath(a.Namespace), "%s %s, with %s.", verb, a.Namespace, plural(a.Tools, "tool"))
+	}
+	return v.done(sourcePath(a.Namespace), "%s %s, with %s: %d new, %d changed, %d gone.", verb, a.Namespace, plural(a.Tools, "tool"), len(a.Added), len(a.Changed), len(a.Removed))
+}
+
+func (v *visit) removeSource() error {
+	name := v.r.PathValue("name")
+	if err := v.Admin.RemoveSource(v.ctx, name); err != nil {
+		return v.retry(err, (*visit).source)
+	}
+	return v.done("/sources", "Removed %s. Its secrets and rules stay.", name)
+}
