@@ -71,7 +71,7 @@ func (o HTTPOptions) checked() (HTTPOptions, error) {
 	return o, nil
 }
 
-// Handler returns the routes: /mcp, /healthz, /readyz and /metrics.
+// Handler returns the routes: the console, /mcp, /healthz, /readyz and /metrics.
 func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	opts, err := opts.checked()
 	if err != nil {
@@ -101,6 +101,11 @@ func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	e.GET("/readyz", s.ready)
 	e.GET("/metrics", door.serveMetrics)
 	door.publishMetadata(e)
+	pages, err := s.consoleHandler(opts)
+	if err != nil {
+		return nil, err
+	}
+	e.RouteNotFound("/*", echo.WrapHandler(pages))
 	return e, nil
 }
 

@@ -131,6 +131,7 @@ func (a *app) root() *cobra.Command {
 	root.AddCommand(
 		a.mcpCommand(),
 		a.serveCommand(),
+		a.consoleCommand(),
 		a.demoCommand(),
 		a.runCommand(),
 		a.callCommand(),
