@@ -86,9 +86,9 @@ func New(opts Options) (http.Handler, error) {
 
 func (c *console) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /static/{name}", func(w http.ResponseWriter, r *http.Request) {
-		http.ServeFileFS(w, r, files, "static/"+r.PathValue("name"))
-	})
+	for _, path := range []string{"static/console.css", "static/console.js", "static/icon.svg"} {
+		mux.HandleFunc("GET /"+path, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, path) })
+	}
 	mux.Handle("/", c.open(func(*visit) error { return refuse(http.StatusNotFound, "There is no page at this address.") }))
 	mux.Handle("GET /signin", c.open((*visit).offerSignIn))
 	mux.Handle("POST /signin", c.open((*visit).signIn))
