@@ -199,7 +199,8 @@ type Observer interface {
 	// Progress passes on a word about how the call is going.
 	Progress(message string)
 	// Ask passes an upstream's question to the person behind the run. The
-	// schema is that of an MCP form. The answer is nil if they gave none.
+	// schema is that of an MCP form. It fails with a DeniedError if they
+	// decline, and in another way, or with a nil answer, if they give none.
 	Ask(ctx context.Context, message string, schema json.RawMessage) (answer json.RawMessage, err error)
 }
 

@@ -257,8 +257,5 @@ func (c *call) Ask(ctx context.Context, message string, schema json.RawMessage) 
 		q.Form = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
 	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
-	if failure, ok := errors.AsType[*sources.Error](err); ok && failure.Name == sources.DeniedError {
-		return nil, nil
-	}
 	return answer.Form, err
 }

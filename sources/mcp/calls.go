@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -106,6 +107,9 @@ func (c *callTable) ask(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 	defer withdraw()
 	defer context.AfterFunc(ctx, withdraw)()
 	answer, err := f.observer.Ask(asking, question.Message, question.Schema)
+	if refusal, ok := errors.AsType[*sources.Error](err); ok && refusal.Name == sources.DeniedError {
+		return &sdk.ElicitResult{Action: "decline"}, nil
+	}
 	if err != nil || answer == nil {
 		return cancelled, nil // why there is no answer is none of the server's business
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 
@@ -195,4 +196,22 @@ func TestAPanicInAHandlerSparesTheSession(t *testing.T) {
 		t.Error("the panic gave no error")
 	}
 	client.Want(`return 7`, "7")
+}
+
+func TestEveryPartOfAReplyIsBounded(t *testing.T) {
+	srv, client := withShop(t, server.Options{}, harness.ClientOptions{})
+	srv.Spy.JSON("GET /orders", http.StatusBadRequest, map[string]string{"detail": strings.Repeat("x", 1e6)})
+	const manyWrites = `await Promise.all(Array.from({length: 1000}, (_, i) => tools.shop.orders.create({body: {i, text: "x".repeat(3000)}})))`
+	for _, args := range []harness.Args{
+		{"code": `await tools.shop.orders.list()`},
+		{"code": `throw new Error("x".repeat(1e6))`},
+		{"code": `await tools["x".repeat(1e5)]()`},
+		{"code": manyWrites},
+		{"code": manyWrites, "dryRun": true},
+		{"code": `let deep = []; for (let i = 0; i < 998; i++) deep = [deep]; return deep`}, // deeper than some clients parse
+	} {
+		if reply := client.Call("execute", args).String(); len(reply) > 60_000 {
+			t.Errorf("%v gave %d bytes", args, len(reply))
+		}
+	}
 }

@@ -126,3 +126,21 @@ func TestDemo(t *testing.T) {
 	harness.WantWords(t, home.Run("demo"), "5 tools", "demo.orders.create", "Persuasion", "POST https://shop.demo.invalid/orders", `"stockLeft":3`)
 	harness.WantWords(t, home.Try("", "source", "list").Stderr, "no sources")
 }
+
+func TestOddParamsEndNoSession(t *testing.T) {
+	input := greeting("{}")
+	odd := []string{`null`, `[]`, `{"name":"execute","arguments":[]}`, `{"name":"execute","inputResponses":{"a":null}}`,
+		`{"name":"execute","requestState":"x","inputResponses":{"approval":{"roots":[null]}}}`, `{"name":"search","_meta":{"progressToken":{}}}`}
+	for i, params := range odd {
+		input += fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":%s}`+"\n", i+1, params)
+	}
+	input += `{"jsonrpc":"2.0","method":"notifications/cancelled"}` + "\n" + `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":{}}}` + "\n" +
+		`{"jsonrpc":"2.0","id":"nobody asked","result":{}}` + "\n" + `{"jsonrpc":"2.0","id":50,"method":"notifications/initialized"}` + "\n"
+	got := replies(t, harness.NewHome(t).Pipe(input+execute(99, "return 99"), "mcp"))
+	for i := range odd {
+		if len(got[fmt.Sprint(i+1)]) != 1 {
+			t.Errorf("%s got no reply", odd[i])
+		}
+	}
+	wantResult(t, got, 99, "99")
+}

@@ -34,7 +34,7 @@ const (
 	Denied   Ruling = "denied"
 	Declined Ruling = "declined" // by an MCP client, which may not have shown the question
 	Expired  Ruling = "expired"
-	Closed   Ruling = "closed" // its run or call ended first
+	Closed   Ruling = "closed" // its run or call ended first, or an upstream's question was dismissed
 )
 
 // A Span is how far a yes reaches.

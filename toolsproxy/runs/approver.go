@@ -72,7 +72,7 @@ func (r *live) refusal(a Approval, d Decision) error {
 	case Expired:
 		return sources.Errorf(sources.DeniedError, "%s was not sent: its approval expired, unanswered, after %v (--limit-approval). Run the script again when a person is there to answer", a.Tool, r.m.opts.ApprovalTime)
 	case Closed:
-		return sources.Errorf(sources.InterruptedError, "%s was not sent: its run was closed before anyone answered", a.Tool)
+		return sources.Errorf(sources.InterruptedError, "%s was not sent: its question was closed with no answer", a.Tool)
 	}
 	return sources.Errorf(sources.DeniedError, "%s was not sent: it was denied (%s). Don't try again unless the user asks", a.Tool, d.By)
 }

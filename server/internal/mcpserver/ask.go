@@ -118,10 +118,12 @@ func (v *visit) takeAnswer(ctx context.Context) error {
 
 // apply turns an answer into a decision. Anything but a clear yes or no leaves the run paused.
 func (v *visit) apply(ctx context.Context, q question, answer *mcp.ElicitResult) error {
-	if answer != nil && (answer.Action == "decline" || answer.Action == "cancel" && q.Upstream) {
+	switch {
+	case answer != nil && answer.Action == "decline":
 		return v.decide(ctx, q.Approvals, runs.Decision{Ruling: runs.Declined})
-	}
-	if answer == nil || answer.Action != "accept" {
+	case answer != nil && answer.Action == "cancel" && q.Upstream:
+		return v.decide(ctx, q.Approvals, runs.Decision{Ruling: runs.Closed})
+	case answer == nil || answer.Action != "accept":
 		v.gaveUp = true
 		return nil
 	}
