@@ -14,7 +14,7 @@ import (
 // Bounds on a Value from a worker. They keep a small frame from becoming large
 // in the parent's memory.
 const (
-	MaxDepth = 1000
+	MaxDepth = 500
 	MaxBlobs = 1000
 )
 

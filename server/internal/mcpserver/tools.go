@@ -52,7 +52,7 @@ const (
 	searchOutput = `{"type":"object","properties":{"items":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},` +
 		`"method":{"type":"string"},"path":{"type":"string"},"summary":{"type":"string"},"signature":{"type":"string"},` +
 		`"description":{"type":"string"},"types":{"type":"string"}},"required":["id","summary","signature"]}},` +
-		`"total":{"type":"integer"},"nextOffset":{"type":"integer"},"sources":{"type":"array","items":{"type":"object"}},` +
+		`"total":{"type":"integer"},"nextOffset":{"type":"integer"},"sources":{"type":"array","items":{"type":"object"}},"groups":{"type":"object"},` +
 		`"result":` + anyValue + `,"truncated":` + cutsSchema + `,"hint":{"type":"string"},"error":` + errorSchema + `},"required":["items","total"]}`
 	runOutput = `{"type":"object","properties":{"status":{"type":"string","enum":["completed","failed","paused","running"]},"runId":{"type":"string"},` +
 		`"result":` + anyValue + `,"logs":{"type":"array","items":{"type":"string"}},"error":` + errorSchema + `,` +
