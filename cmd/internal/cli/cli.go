@@ -151,6 +151,8 @@ func (a *app) root() *cobra.Command {
 		a.connectCommand(),
 		a.doctorCommand(),
 		a.versionCommand(),
+		a.backupCommand(),
+		a.restoreCommand(),
 	)
 	a.addHelp(root)
 	a.addCompletion(root)

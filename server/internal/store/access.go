@@ -13,7 +13,7 @@ import (
 // Rules lists the policy by pattern.
 func (s *Store) Rules(ctx context.Context) ([]toolsproxy.Rule, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, r *toolsproxy.Rule) error { return rows.Scan(&r.Pattern, &r.Action) },
-		`SELECT pattern, action FROM rules ORDER BY pattern`)
+		`SELECT pattern, action FROM rules ORDER BY pattern`+s.inByteOrder)
 }
 
 // PutRule adds a rule, or replaces the one with its pattern.
@@ -39,7 +39,7 @@ func (s *Store) secrets(ctx context.Context, clause string, args ...any) ([]cred
 
 // Secrets implements [credentials.Store].
 func (s *Store) Secrets(ctx context.Context) ([]credentials.Record, error) {
-	return s.secrets(ctx, `ORDER BY name`)
+	return s.secrets(ctx, `ORDER BY name`+s.inByteOrder)
 }
 
 // Secret implements [credentials.Store].
@@ -67,7 +67,7 @@ func (s *Store) DeleteSecret(ctx context.Context, name string) error {
 
 // Tokens implements [admin.Store].
 func (s *Store) Tokens(ctx context.Context) ([]admin.Token, error) {
-	return collect(ctx, s.db, scanJSON[admin.Token], `SELECT record FROM tokens ORDER BY name`)
+	return collect(ctx, s.db, scanJSON[admin.Token], `SELECT record FROM tokens ORDER BY name`+s.inByteOrder)
 }
 
 // TokenByHash implements [admin.Store].
@@ -90,8 +90,12 @@ func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found boo
 		if found, err = execIn(ctx, tx, `DELETE FROM tokens WHERE name = $1`, key(name)); err != nil || !found {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `UPDATE runs SET cancel = 1 WHERE status = 'running' AND caller = $1`, caller)
-		return err
+		// One by one and in order, as in Save, so that the two can't deadlock.
+		ids, err := collect(ctx, tx, scanOne[string], `SELECT id FROM runs WHERE status = 'running' AND caller = $1 ORDER BY id`+s.inByteOrder, key(caller))
+		if err != nil {
+			return err
+		}
+		return insertAll(ctx, tx, ids, `UPDATE runs SET cancel = 1 WHERE id = $1`, func(id string) ([]any, error) { return []any{id}, nil })
 	})
 	return found, err
 }

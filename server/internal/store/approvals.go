@@ -94,6 +94,6 @@ func (s *Store) Decide(ctx context.Context, ids []string, d runs.Decision) (deci
 // MarkReported implements [runs.Store].
 func (s *Store) MarkReported(ctx context.Context, ids []string) error {
 	return s.write(ctx, 0, func(tx *sql.Tx) error {
-		return insertAll(ctx, tx, ids, `UPDATE approvals SET reported = 1 WHERE id = $1`, func(id string) ([]any, error) { return []any{id}, nil })
+		return insertAll(ctx, tx, ids, `UPDATE approvals SET reported = 1 WHERE id = $1`, func(id string) ([]any, error) { return []any{key(id)}, nil })
 	})
 }

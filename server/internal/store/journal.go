@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -84,6 +85,8 @@ func saveCalls(ctx context.Context, tx *sql.Tx, calls []runs.RunCall) error {
 }
 
 func (s *Store) saveRuns(ctx context.Context, tx *sql.Tx, records []runs.Record) error {
+	// Every write locks its runs in the order of their ids, so that no two can deadlock.
+	records = slices.SortedStableFunc(slices.Values(records), func(a, b runs.Record) int { return cmp.Compare(a.ID, b.ID) })
 	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, finished = excluded.finished, size = excluded.size, fetched = excluded.fetched,
@@ -97,7 +100,7 @@ func (s *Store) saveRuns(ctx context.Context, tx *sql.Tx, records []runs.Record)
 		return err
 	}
 	// A run that ended in order has a call for each approval. One that was interrupted may not.
-	ended := slices.DeleteFunc(slices.Clone(records), func(r runs.Record) bool {
+	ended := slices.DeleteFunc(records, func(r runs.Record) bool {
 		return !r.Status.Finished() || r.Calls == 0 && r.Status == runs.Completed
 	})
 	err = insertAll(ctx, tx, ended, `UPDATE runs SET size = size + (SELECT COALESCE(SUM(LENGTH(record) + 150), 0) FROM calls WHERE run = $1)

@@ -48,7 +48,7 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 	e.db.SetMaxIdleConns(16)
 	e.db.SetConnMaxIdleTime(5 * time.Minute)
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	s.db, s.engine = e.db, e
+	s.db, s.engine, s.inByteOrder = e.db, e, ` COLLATE "C"`
 	if err := e.db.PingContext(ctx); err != nil {
 		return fmt.Errorf("PostgreSQL can't be reached: %w. Check --database", err)
 	}

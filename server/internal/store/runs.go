@@ -66,6 +66,9 @@ func (s *Store) RequestCancel(ctx context.Context, runID string) error {
 	return err
 }
 
+// cancelled also holds for a run that reached the store only after its token was revoked.
+const cancelled = `cancel = 1 OR caller LIKE 'token:%' AND NOT EXISTS (SELECT 1 FROM tokens WHERE name = substr(caller, 7))`
+
 // Signals implements [runs.Store].
 func (s *Store) Signals(ctx context.Context) (map[string]runs.Signal, error) {
 	signals := map[string]runs.Signal{}
@@ -74,7 +77,7 @@ func (s *Store) Signals(ctx context.Context) (map[string]runs.Signal, error) {
 		err := rows.Scan(id, &signal.Decisions, &signal.Cancel)
 		signals[*id] = signal
 		return err
-	}, `SELECT id, decisions, cancel FROM runs WHERE status = 'running' AND process = $1`, s.process)
+	}, `SELECT id, decisions, `+cancelled+` FROM runs WHERE status = 'running' AND process = $1`, s.process)
 	return signals, err
 }
 

@@ -22,7 +22,7 @@ const (
 
 // Sources implements [sources.Store].
 func (s *Store) Sources(ctx context.Context) ([]sources.Record, error) {
-	return collect(ctx, s.db, scanJSON[sources.Record], `SELECT record FROM sources ORDER BY namespace`)
+	return collect(ctx, s.db, scanJSON[sources.Record], `SELECT record FROM sources ORDER BY namespace`+s.inByteOrder)
 }
 
 // PutSource implements [sources.Store].

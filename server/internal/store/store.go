@@ -40,6 +40,8 @@ type Store struct {
 	db      *sql.DB // for reads
 	engine  engine
 	process string
+	// inByteOrder follows an ORDER BY on text, which must not depend on the database's language.
+	inByteOrder string
 
 	joinMu sync.Mutex
 	joined bool

@@ -1,0 +1,35 @@
+package server
+
+import (
+	"context"
+	"io"
+
+	"github.com/dotcall/dotcall/server/internal/store"
+)
+
+// Contents counts the main things in a backup.
+type Contents struct {
+	Sources int `json:"sources"`
+	Rules   int `json:"rules"`
+	Tokens  int `json:"tokens"`
+	Runs    int `json:"runs"`
+	// NeedsKey says that it holds sealed secrets. Their key is not in it.
+	NeedsKey bool `json:"needsKey"`
+}
+
+func contentsOf(rows store.Rows) Contents {
+	return Contents{Sources: rows["sources"], Rules: rows["rules"], Tokens: rows["tokens"], Runs: rows["runs"], NeedsKey: rows["secrets"] > 0}
+}
+
+// Backup writes all that is stored, as it was at one moment, in a form that both engines can restore.
+func (s *Server) Backup(ctx context.Context, w io.Writer) (Contents, error) {
+	rows, err := s.store.Backup(ctx, w)
+	return contentsOf(rows), err
+}
+
+// Restore loads a backup whole or not at all. Unless replace is set, the store must be empty.
+func (s *Server) Restore(ctx context.Context, r io.Reader, replace bool) (Contents, error) {
+	rows, err := s.store.Restore(ctx, r, replace)
+	s.vault.Forget()
+	return contentsOf(rows), err
+}

@@ -1,0 +1,108 @@
+package store
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+)
+
+// A backup is one line of text that names its format, and then gzip, whose
+// checksum covers the rest. Inside is one JSON value to a line: a heading for
+// each table, an array for each of its rows, and at last a heading with no table.
+//
+// The format's number is that of the schema. A migration must teach Restore to
+// read the backups that came before it.
+const backupMagic = "dotcall backup "
+
+type heading struct {
+	Table   string `json:"table"`
+	Columns string `json:"columns,omitempty"`
+}
+
+// backedUp lists all tables but those that describe running processes: revision, tickets and processes.
+// A column is text, unless it is marked # for a number or * for bytes.
+var backedUp = [...]heading{
+	{"sources", "namespace content record"},
+	{"chunks", "content part seq# data*"},
+	{"retired", "content since#"},
+	{"rules", "pattern action"},
+	{"secrets", "name sealed* origins updated#"},
+	{"tokens", "name hash record"},
+	{"runs", "id caller status started# finished# process decisions# cancel# size# fetched# returned# summary record whole*"},
+	{"calls", "run seq# source outcome started# took# bytes# record"},
+	{"approvals", "id run seq# created# expires# reported# decision record"},
+}
+
+func (h heading) names() string {
+	return strings.NewReplacer("#", "", "*", "", " ", ", ").Replace(h.Columns)
+}
+
+// newRow returns pointers that both a query and JSON can fill, and in which NULL is nil.
+func (h heading) newRow() []any {
+	var row []any
+	for column := range strings.FieldsSeq(h.Columns) {
+		switch column[len(column)-1] {
+		case '#':
+			row = append(row, new(*int64))
+		case '*':
+			row = append(row, new([]byte))
+		default:
+			row = append(row, new(*string))
+		}
+	}
+	return row
+}
+
+// Rows counts what a backup holds, by table.
+type Rows map[string]int
+
+// Backup writes the store as it was at one moment. Others may go on writing meanwhile.
+func (s *Store) Backup(ctx context.Context, w io.Writer) (Rows, error) {
+	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	if err != nil {
+		return nil, err
+	}
+	defer tx.Rollback() //nolint:errcheck // it only read
+	file := bufio.NewWriter(w)
+	fmt.Fprintf(file, "%s%d\n", backupMagic, schemaVersion)
+	packed := gzip.NewWriter(file)
+	out, counts := json.NewEncoder(packed), Rows{}
+	out.SetEscapeHTML(false)
+	for _, table := range backedUp {
+		if counts[table.Table], err = dumpTable(ctx, tx, table, out); err != nil {
+			return nil, err
+		}
+	}
+	if err := out.Encode(heading{}); err != nil {
+		return nil, err
+	}
+	if err := packed.Close(); err != nil {
+		return nil, err
+	}
+	return counts, file.Flush()
+}
+
+func dumpTable(ctx context.Context, tx *sql.Tx, table heading, out *json.Encoder) (n int, err error) {
+	if err := out.Encode(table); err != nil {
+		return 0, err
+	}
+	rows, err := tx.QueryContext(ctx, `SELECT `+table.names()+` FROM `+table.Table)
+	if err != nil {
+		return 0, err
+	}
+	defer rows.Close()
+	for row := table.newRow(); rows.Next(); n++ {
+		if err := rows.Scan(row...); err != nil {
+			return 0, err
+		}
+		if err := out.Encode(row); err != nil {
+			return 0, err
+		}
+	}
+	return n, rows.Err()
+}

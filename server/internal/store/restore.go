@@ -1,0 +1,165 @@
+package store
+
+import (
+	"bufio"
+	"compress/gzip"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+)
+
+// Restore loads a backup in one transaction, so a bad one changes nothing.
+// Unless replace is set, it refuses a store that holds anything.
+func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (Rows, error) {
+	in, err := openBackup(r)
+	if err != nil {
+		return nil, err
+	}
+	counts := Rows{}
+	err = s.write(ctx, configuration, func(tx *sql.Tx) (err error) {
+		if err := empty(ctx, tx, replace); err != nil {
+			return err
+		}
+		for _, table := range backedUp {
+			if counts[table.Table], err = loadTable(ctx, tx, table, in); err != nil {
+				return err
+			}
+		}
+		if err := in.expect(heading{}); err != nil {
+			return err
+		}
+		if _, err := in.Token(); !errors.Is(err, io.EOF) { // only the end checks the checksum
+			return damaged(err)
+		}
+		// No process has the scripts of the unfinished runs, so they will be closed as interrupted.
+		_, err = tx.ExecContext(ctx, `UPDATE runs SET process = '' WHERE status = 'running'`)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return counts, nil
+}
+
+// empty also drops the tickets, since the questions and sign-ins that they stand for are gone.
+func empty(ctx context.Context, tx *sql.Tx, replace bool) error {
+	for _, table := range backedUp {
+		if !replace {
+			rows, err := collect(ctx, tx, scanOne[int], `SELECT 1 FROM `+table.Table+` LIMIT 1`)
+			if err != nil {
+				return err
+			}
+			if len(rows) > 0 {
+				return fmt.Errorf("the store already holds %s, so nothing was changed. Restore into a new one, or pass --replace to drop all that it holds", table.Table)
+			}
+		} else if _, err := tx.ExecContext(ctx, `DELETE FROM `+table.Table); err != nil {
+			return err
+		}
+	}
+	_, err := tx.ExecContext(ctx, `DELETE FROM tickets`)
+	return err
+}
+
+// A backupReader has read one value ahead, to tell a row from the next heading.
+type backupReader struct {
+	*json.Decoder
+	ahead json.RawMessage
+}
+
+func openBackup(r io.Reader) (*backupReader, error) {
+	file := bufio.NewReader(r)
+	line, err := file.ReadSlice('\n')
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		return nil, err
+	}
+	number, ours := strings.CutPrefix(strings.TrimSuffix(string(line), "\n"), backupMagic)
+	version, err := strconv.Atoi(number)
+	if !ours || err != nil || version < 1 {
+		return nil, errors.New("this is not a file that `dotcall backup` made, so nothing was changed")
+	}
+	if version > schemaVersion {
+		return nil, fmt.Errorf("the backup has format version %d, and this dotcall knows only up to %d, so nothing was changed. Upgrade dotcall", version, schemaVersion)
+	}
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return nil, damaged(err)
+	}
+	in := &backupReader{Decoder: json.NewDecoder(unpacked)}
+	return in, in.advance()
+}
+
+func (in *backupReader) advance() error {
+	if err := in.Decode(&in.ahead); err != nil {
+		return damaged(err)
+	}
+	return nil
+}
+
+func (in *backupReader) expect(want heading) error {
+	var got heading
+	if err := json.Unmarshal(in.ahead, &got); err != nil || got != want {
+		return damaged(errors.New("its tables are not those of its format"))
+	}
+	return nil
+}
+
+func damaged(cause error) error {
+	if cause == nil {
+		cause = errors.New("there is more after its end")
+	}
+	return fmt.Errorf("the backup is damaged or cut short (%w), so nothing was changed. Use another copy", cause)
+}
+
+func loadTable(ctx context.Context, tx *sql.Tx, table heading, in *backupReader) (n int, err error) {
+	if err := in.expect(table); err != nil {
+		return 0, err
+	}
+	var places []string
+	for i := range table.newRow() {
+		places = append(places, "$"+strconv.Itoa(i+1))
+	}
+	insert, err := tx.PrepareContext(ctx, `INSERT INTO `+table.Table+` (`+table.names()+`) VALUES (`+strings.Join(places, ", ")+`)`)
+	if err != nil {
+		return 0, err
+	}
+	defer insert.Close()
+	for ; ; n++ {
+		if err := in.advance(); err != nil || in.ahead[0] != '[' {
+			return n, err
+		}
+		row, err := decodeRow(table, in.ahead)
+		if err != nil {
+			return 0, damaged(err)
+		}
+		if _, err := insert.ExecContext(ctx, row...); err != nil {
+			return 0, fmt.Errorf("a row of %s couldn't be stored, so nothing was changed: %w", table.Table, err)
+		}
+	}
+}
+
+func decodeRow(table heading, data []byte) ([]any, error) {
+	row := table.newRow()
+	width := len(row)
+	if err := json.Unmarshal(data, &row); err != nil {
+		return nil, err
+	}
+	if len(row) != width {
+		return nil, fmt.Errorf("a row of %s has %d columns", table.Table, len(row))
+	}
+	for i, column := range row { // the drivers want values
+		switch value := column.(type) {
+		case **string:
+			row[i] = *value
+		case **int64:
+			row[i] = *value
+		case *[]byte:
+			row[i] = *value
+		}
+	}
+	return row, nil
+}
