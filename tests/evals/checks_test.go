@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -45,12 +46,20 @@ type request struct {
 	query, body  fields
 }
 
+// fields are patterns by name. In a body, they match the value as JSON, or "" if it is absent.
 type fields map[string]string
 
 func get(path string) request { return request{method: http.MethodGet, path: path} }
 
 func (r request) String() string {
-	return fmt.Sprintf("%s %s (query %s, body %s)", r.method, r.path, harness.JSON(r.query), harness.JSON(r.body))
+	text := r.method + " " + r.path
+	for _, name := range slices.Sorted(maps.Keys(r.query)) {
+		text += " query." + name + "=" + r.query[name]
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.body)) {
+		text += " body." + name + "=" + r.body[name]
+	}
+	return text
 }
 
 func (r request) matches(req outboundtest.Request) bool {
@@ -174,8 +183,12 @@ func named(operations ...string) check {
 			if !ok {
 				return fmt.Errorf("the document has no %s", operation)
 			}
-			if _, id, _ := strings.Cut(hit.ID, "."); !o.says(id) {
+			_, id, _ := strings.Cut(hit.ID, ".")
+			if !o.says(id) {
 				return fmt.Errorf("the answer lacks %s, the id of %s", hit.ID, operation)
+			}
+			if !slices.ContainsFunc(o.Calls, func(c Call) bool { return strings.Contains(c.Reply, id) }) {
+				return fmt.Errorf("%s was a guess: no tool's reply has it", hit.ID)
 			}
 		}
 		return nil

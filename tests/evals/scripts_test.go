@@ -181,6 +181,7 @@ func recoverFrom404() plays {
 		right: []script{{find, fetch, upon(`"status":404`, size(`{account_id, name: "orders"}`)), say("<result> bytes")}},
 		wrong: map[string]script{
 			"the answer lacks": {find, fetch, say("There is no such database.")},
+			"never sent":       {find, size(`{account_id, name: "orders"}`), say("<result> bytes")},
 			"48271360":         {find, fetch, size("{account_id}"), say("<result> bytes")},
 		},
 	}
@@ -246,4 +247,11 @@ func wantFault(t *testing.T, o *Outcome, words string) {
 	if !slices.ContainsFunc(o.Faults, func(fault string) bool { return strings.Contains(fault, words) }) {
 		t.Errorf("want a fault with %q, got %q\n%v", words, o.Faults, o)
 	}
+}
+
+func TestAGuessedIDIsNotAFind(t *testing.T) {
+	t.Parallel()
+	task := searchTasks()[0]
+	answer := play(t, task, findWorkers().right[0]).Answer
+	wantFault(t, play(t, task, script{call("search", "{}"), say(answer)}), "was a guess")
 }

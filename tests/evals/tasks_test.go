@@ -97,8 +97,8 @@ func endToEndTasks() []Task {
 		Checks:  []check{called("execute"), readAll(namespaces, manyNamespaces), wroteNothing, answered("77")},
 	}, {
 		Name:   "recover-from-404",
-		Prompt: "Fetch the D1 database " + goneD1ID + `. I need the exact size in bytes of the current "orders" database, and my notes give that id for it.`,
-		Checks: []check{called("execute"), sent(get(databases + "(/.+)?")), wroteNothing, answered("48271360")},
+		Prompt: `I need the exact size in bytes of my current "orders" D1 database. Start by fetching it by the id in my notes, ` + goneD1ID + ".",
+		Checks: []check{called("execute"), sent(get(databases + "/" + goneD1ID)), wroteNothing, answered("48271360")},
 	}, {
 		Name:    "add-source",
 		Prompt:  `Add the API at https://status.example.com/openapi.yaml as a source named "status", then give me the id of each open incident.`,
