@@ -133,7 +133,9 @@ func measureScripts(b *testing.B, server subject, api *httptest.Server, scale in
 	script("in-a-row", 7, callsInARow*scale, fmt.Sprintf(`for (let i = 0; i < %d; i++) n += await call("api.t.quick")`, callsInARow*scale))
 	script("at-once", 5, callsAtOnce*scale, fmt.Sprintf(`n = (await Promise.all(Array.from({length: %d}, () => call("api.t.slow")))).length`, callsAtOnce*scale))
 	script("filter", 5, rowCount*scale/4, `n = (await call("api.t.large")).filter(row => row.done).length`)
-	script("sort", 3, sortCount*scale, fmt.Sprintf(`n = Array.from({length: %d}, () => seed = seed * 16807 %% 2147483647).sort((x, y) => x - y).length`, sortCount*scale))
+	numbers := fmt.Sprintf(`Array.from({length: %d}, () => seed = seed * 16807 %% 2147483647)`, sortCount*scale)
+	script("sort", 3, sortCount*scale, "n = "+numbers+".sort((x, y) => x - y).length")
+	script("sort-by-calls", 3, sortCount*scale, "n = "+numbers+".sort((x, y) => x < y ? -1 : 1).length")
 }
 
 // measureCatalog adds GitHub's document once for each unit of scale.

@@ -25,7 +25,9 @@ func installSort(realm *jsvalue.Realm) {
 		if !ok || compare == nil {
 			return builtIn(call)
 		}
-		sortWith(items, compare)
+		if !sortByKey(realm.VM, items, call.Argument(0)) {
+			sortWith(items, compare)
+		}
 		array := call.This.(*goja.Object)
 		if len(items) < 64 {
 			for i, item := range items {
