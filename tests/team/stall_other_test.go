@@ -1,0 +1,11 @@
+//go:build !unix
+
+package team
+
+import (
+	"testing"
+
+	"github.com/dotcall/dotcall/server/postgrestest"
+)
+
+func testStalledReplica(t *testing.T, _ *postgrestest.Cluster) { t.Skip("only Unix has SIGSTOP") }
