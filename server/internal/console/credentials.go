@@ -4,18 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
+	"net/url"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
-)
-
-const (
-	callbackPath = "/oauth/callback"
-	loginLife    = 10 * time.Minute
 )
 
 // A credentialForm is what the fields for a source's credential need.
@@ -49,6 +42,18 @@ func (v *visit) auth(namespace string) []credentials.Auth {
 	return []credentials.Auth{auth}
 }
 
+// fieldsOfAuth fills the form with a source's present credential, so that saving it unchanged removes nothing.
+func fieldsOfAuth(auth []credentials.Auth) url.Values {
+	if len(auth) == 0 {
+		return nil
+	}
+	a := auth[0]
+	return url.Values{
+		"auth": {a.Type}, "secret": {a.Secret}, "in": {a.In}, "keyName": {a.Name}, "username": {a.Username}, "flow": {a.Flow}, "clientId": {a.ClientID},
+		"scopes": {strings.Join(a.Scopes, " ")}, "authorizationUrl": {a.AuthorizationURL}, "tokenUrl": {a.TokenURL},
+	}
+}
+
 // withNewSecret stores the value in the form, if there is one, for use. It stays only if that works and keep is set.
 // It never replaces a secret, which other sources may depend on.
 func (v *visit) withNewSecret(auth []credentials.Auth, keep bool, use func() error) error {
@@ -73,71 +78,35 @@ func (v *visit) withNewSecret(auth []credentials.Auth, keep bool, use func() err
 }
 
 func (v *visit) setCredential() error {
-	name := v.r.PathValue("name")
-	auth := v.auth(name)
-	if err := v.withNewSecret(auth, true, func() error { return v.Admin.SetCredentials(v.ctx, name, auth) }); err != nil {
-		return v.retry(err, (*visit).source)
+	entry, err := v.sourceInPath()
+	if err != nil {
+		return err
 	}
-	if auth == nil {
+	name := entry.Config.Namespace
+	auth := v.auth(name)
+	set := func() error { return v.Admin.SetCredentials(v.ctx, name, auth) }
+	isOwn := func(old credentials.Auth) bool { return old.Secret == auth[0].Secret }
+	if auth != nil && v.field("value") != "" && slices.ContainsFunc(entry.Config.Credentials.Auth, isOwn) {
+		err = v.rotate(auth, entry.Schemes)
+		if err == nil {
+			err = set()
+		}
+	} else {
+		err = v.withNewSecret(auth, true, set)
+	}
+	switch {
+	case err != nil:
+		return v.retry(err, (*visit).source)
+	case auth == nil:
 		return v.done(sourcePath(name), "Removed the credential of %s.", name)
 	}
 	return v.done(sourcePath(name), "Saved the credential of %s.", name)
 }
 
-// A login is an OAuth login that waits for the browser to come back.
-type login struct {
-	*credentials.Login
-	Source  string
-	Origins []string
-	proof   string // of the session that started it
-}
-
-// Provider is the address of the provider's page, without its parameters.
-func (l *login) Provider() string {
-	address, _, _ := strings.Cut(l.URL, "?")
-	return address
-}
-
-// logins are in memory, because each holds a PKCE verifier.
-type logins struct{ byState sync.Map }
-
-func (l *logins) add(waiting *login) {
-	l.byState.Store(waiting.State, waiting)
-	time.AfterFunc(loginLife, func() { l.byState.Delete(waiting.State) })
-}
-
-// take returns nil unless this session started a login with this state.
-func (l *logins) take(state string, s *session) *login {
-	value, _ := l.byState.Load(state)
-	if waiting, ok := value.(*login); ok && waiting.proof == s.Proof && l.byState.CompareAndDelete(state, waiting) {
-		return waiting
-	}
-	return nil
-}
-
-// startLogin shows where the login leads before it goes there, since a script may have chosen the addresses.
-func (v *visit) startLogin() error {
-	entry, err := v.sourceInPath()
-	if err != nil {
+// rotate gives a source's own secret a new value, unless the rest of the form would fail.
+func (v *visit) rotate(auth, declared []credentials.Auth) error {
+	if _, err := credentials.Complete(auth, declared); err != nil {
 		return err
 	}
-	waiting := &login{Source: entry.Config.Namespace, Origins: entry.Origins, proof: v.session.Proof}
-	if waiting.Login, err = v.Admin.StartLogin(v.ctx, waiting.Source, v.origin()+callbackPath); err != nil {
-		return v.retry(err, (*visit).source)
-	}
-	v.logins.add(waiting)
-	return v.show("login", "Log in to "+waiting.Source, waiting)
-}
-
-func (v *visit) finishLogin() error {
-	waiting := v.logins.take(v.query("state"), v.session)
-	if waiting == nil {
-		return refuse(http.StatusBadRequest, "This server isn't waiting for this login. Start again from the source's page. "+
-			"If several replicas share this address and it fails again, use `dotcall login`.")
-	}
-	if err := v.Admin.FinishLogin(v.ctx, waiting.Source, waiting.Login, v.r.URL.Query()); err != nil {
-		v.r.SetPathValue("name", waiting.Source)
-		return v.retry(err, (*visit).source)
-	}
-	return v.done(sourcePath(waiting.Source), "Logged in to %s.", waiting.Source)
+	return v.Admin.Secrets().Set(v.ctx, auth[0].Secret, credentials.Secret{Value: v.field("value")}, nil)
 }

@@ -43,20 +43,26 @@ type sourcePlots struct {
 // A plot is a bar chart. Each column can have a part of it in a second colour.
 type plot struct {
 	Label   string
+	Peak    string // the highest column's value, which gives the scale
 	Columns []column
 }
 
 // A column's heights are in percent of the plot's.
 type column struct {
 	Whole, Part float64
-	Tip         string
+	// Value is Whole in words, and More is the rest of its tooltip.
+	Value, More string
 }
 
 // newPlot scales the columns to the highest, and keeps any that isn't zero in sight.
 func newPlot[T any](label string, steps []T, measure func(T) column) plot {
-	p, highest := plot{Label: label}, 0.0
+	p := plot{Label: label}
+	var peak, highest float64
 	for _, step := range steps {
 		c := measure(step)
+		if c.Whole > peak {
+			peak, p.Peak = c.Whole, c.Value
+		}
 		p.Columns, highest = append(p.Columns, c), max(highest, c.Whole, c.Part)
 	}
 	scale := func(height *float64) {
@@ -98,18 +104,18 @@ func (o *overview) draw() {
 		o.Share = 100 * float64(o.Total.Returned) / float64(o.Total.Fetched)
 	}
 	o.Bytes = newPlot("Bytes fetched and returned", o.Steps, func(s store.RunTotals) column {
-		return column{float64(s.Fetched), float64(s.Returned), fmt.Sprintf("%s fetched, %s returned", size(s.Fetched), size(s.Returned))}
+		return column{float64(s.Fetched), float64(s.Returned), size(s.Fetched), " fetched, " + size(s.Returned) + " returned"}
 	})
 	for _, s := range o.Stats.Sources {
 		o.Calls, o.Failures = o.Calls+s.Total.Calls, o.Failures+s.Total.Failures
 		o.Sources = append(o.Sources, sourcePlots{
 			SourceStats: s,
 			Traffic: newPlot("Calls and failures of "+s.Name, s.Steps, func(s store.CallTotals) column {
-				return column{float64(s.Calls), float64(s.Failures), fmt.Sprintf("%s, %d failed", plural(s.Calls, "call"), s.Failures)}
+				return column{float64(s.Calls), float64(s.Failures), plural(s.Calls, "call"), fmt.Sprintf(", %d failed", s.Failures)}
 			}),
 			Latency: newPlot("Mean latency of "+s.Name, s.Steps, func(s store.CallTotals) column {
 				mean := s.Took / time.Duration(max(s.Calls, 1))
-				return column{Whole: mean.Seconds(), Tip: "mean " + span(mean)}
+				return column{Whole: mean.Seconds(), Value: span(mean), More: " on average"}
 			}),
 		})
 	}

@@ -211,8 +211,8 @@ func (v *visit) cookie(purpose string) string {
 	return cookie.Value
 }
 
-// setCookie uses Lax, so that the link in an agent's reply opens signed in. No GET decides or changes anything for that reason,
-// but for the end of an OAuth login, which has its own state.
+// setCookie uses Lax, so that the link in an agent's reply opens signed in. So no GET
+// may change anything, but for the end of an OAuth login, which its state guards.
 func (v *visit) setCookie(purpose, value string, life time.Duration) {
 	http.SetCookie(v.w, &http.Cookie{
 		Name: v.cookieName(purpose), Value: value, Path: "/", MaxAge: int(life.Seconds()),

@@ -64,6 +64,9 @@ func (v *visit) source() error {
 	if err != nil {
 		return err
 	}
+	if !v.r.PostForm.Has("auth") {
+		v.r.PostForm = fieldsOfAuth(entry.Config.Credentials.Auth)
+	}
 	view := sourceView{Record: entry.Record, credentialForm: v.credentialForm(), Query: v.query("q"), MayLogIn: mayLogIn(entry.Record)}
 	if view.Notes, err = entry.Notes(); err == nil {
 		view.Rows, view.Pager, err = v.toolRows(entry, view.Query)

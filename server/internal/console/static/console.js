@@ -26,6 +26,7 @@ function localize(root) {
 // A click must never land on another request than the one that was aimed at. So a card
 // keeps its place and size once it is decided, and new cards only come at the end.
 function settle(card, { ruling, text }) {
+  if (!card) return;
   const hadFocus = card.contains(document.activeElement);
   delete card.dataset.waiting;
   card.classList.add(ruling);
@@ -67,7 +68,9 @@ async function refresh() {
   document.title = ids.length > 0 ? `(${ids.length}) ${title}` : title;
   for (const [id, verdict] of Object.entries(settled)) settle(document.getElementById(id), verdict);
   if ((queue && ids.join() !== lastIDs && ids.some((id) => !seen.has(id))) || (find("[data-live]") && !document.hidden)) {
-    const page = await parse(await fetch(location.href));
+    const current = await fetch(location.href);
+    if (!current.ok) throw new Error(current.statusText);
+    const page = await parse(current);
     if (queue) addCards(page);
     swapLive(page);
   }
