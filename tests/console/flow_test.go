@@ -87,10 +87,14 @@ func TestAClickNeverLandsOnAnotherRequest(t *testing.T) {
 	b.open("/approvals")
 	onFirst, onSecond := b.aim("#"+first+" [value=once]"), b.aim("#"+second+" [value=once]")
 
+	eval[int](b, `new MutationObserver(([{addedNodes: [card]}]) => window.onArrival = getComputedStyle(card.querySelector("button")).pointerEvents)
+		.observe(document.querySelector("#queue"), {childList: true}); 0`)
+
 	// While the person aims, the first is decided elsewhere and a third arrives.
 	s.home.Run("deny", first)
 	_, third := s.pause(`await tools.shop.orders.delete({id: 3})`)
 	b.sees("Denied by ann at the command line", "/orders/3")
+	b.until(`onArrival == "none"`)
 	b.clickAt(onFirst)
 	if now := b.aim("#" + second + " [value=once]"); now != onSecond {
 		t.Errorf("the second request's button moved from %v to %v", onSecond, now)
