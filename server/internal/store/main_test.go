@@ -27,6 +27,7 @@ func TestStore(t *testing.T) {
 		"a ticket is good once":                   testTickets,
 		"any text can be stored and asked for":    testOddText,
 		"runs are filtered":                       testFilters,
+		"the journal is summed up":                testStats,
 		"one decision wins":                       testDecide,
 		"a revoked token's runs are stopped":      testRevoke,
 		"a closed run is fenced":                  testFencing,
