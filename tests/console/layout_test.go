@@ -17,12 +17,12 @@ import (
 var screenshots = flag.String("screenshots", "", "a folder to save a picture of every page in")
 
 const refunds = `// Refund the open orders that arrived damaged.
-const orders = await tools.shop.orders.list({ status: "open" });
-const details = await Promise.all(
-  orders.map(({ id }) => tools.shop.orders.get({ id })));
+const open = await tools.shop.orders.list({ status: "open" });
+const orders = await Promise.all(
+  open.map(({ id }) => tools.shop.orders.get({ id })));
 
-const damaged = details.filter((o) => o.note === "damaged");
-console.log(damaged.length, "of", orders.length, "are damaged");
+const damaged = orders.filter((o) => o.note === "damaged");
+console.log(damaged.length, "of", orders.length);
 for (const { id, total } of damaged) {
   await tools.shop.orders.update({
     id, body: { status: "refunded", amount: total } });

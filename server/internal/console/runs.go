@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -75,7 +74,7 @@ func (v *visit) viewRun(id string) (*runView, error) {
 	waiting := slices.DeleteFunc(slices.Clone(report.Approvals), func(a runs.Approval) bool { return a.Decision != nil })
 	view := &runView{
 		Report: report, Proof: v.session.Proof, Cards: v.cards(waiting), Pager: v.pager(callsPerPage, len(report.Calls)),
-		Took: cmp.Or(report.Finished, time.Now()).Sub(report.Started), Logs: strings.Join(report.Reply.Logs, "\n"),
+		Took: lengthOf(report), Logs: strings.Join(report.Reply.Logs, "\n"),
 	}
 	view.Bars = waterfall(report.Calls[view.Pager.First-1:view.Pager.Last], report.Started, view.Took)
 	if failure := report.Reply.Error; failure != nil {
@@ -84,6 +83,17 @@ func (v *visit) viewRun(id string) (*runView, error) {
 		}
 	}
 	return view, err
+}
+
+// lengthOf measures an unfinished run to the end of its calls, so that its page stays the same while nothing happens.
+func lengthOf(report *runs.Report) (length time.Duration) {
+	if report.Status.Finished() {
+		length = report.Finished.Sub(report.Started)
+	}
+	for _, call := range report.Calls {
+		length = max(length, call.Started.Sub(report.Started)+call.Waited+call.Took)
+	}
+	return length
 }
 
 func waterfall(calls []toolsproxy.CallRecord, started time.Time, whole time.Duration) []bar {
