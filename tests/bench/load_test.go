@@ -1,0 +1,171 @@
+package bench
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/server/postgrestest"
+	"github.com/dotcall/dotcall/tests/internal/harness"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+var loadTime = flag.Duration("load.time", 10*time.Second, "how long BenchmarkLoad's clients keep going")
+
+const (
+	loadClients = 200
+	// Of each client's 20 scripts, one spins until it is stopped, and two write.
+	loadCycle = 20
+
+	runawayScript = `for (;;);`
+	readScript    = `const orders = await tools.shop.orders.list(); return (await tools.shop.orders.get({id: orders[0].id}))[0].id`
+	writeScript   = `return (await tools.shop.orders.create({body: {item: "book"}}))[0].id`
+)
+
+// BenchmarkLoad has 200 clients, half of each protocol era, share one stored
+// token on one dotcall serve with its default limits. Each sends its next script
+// as soon as it has a reply. It fails if an honest run fails, a write is lost or
+// repeated, memory keeps growing, or anything is left behind. All is on loopback.
+func BenchmarkLoad(b *testing.B) {
+	b.Run("SQLite", func(b *testing.B) { runLoad(b, "") })
+	b.Run("PostgreSQL", func(b *testing.B) { runLoad(b, postgrestest.Start(b).NewDatabase(b)) })
+}
+
+// A load is what the clients and the upstream saw.
+type load struct {
+	runaways, writesDone, writesSeen atomic.Int64
+
+	mu       sync.Mutex
+	honest   []time.Duration
+	failures []string
+}
+
+func runLoad(b *testing.B, database string) {
+	var l load
+	api := httptest.NewServer(http.HandlerFunc(l.upstream))
+	defer api.Close()
+	home := harness.NewHome(b, "DOTCALL_DATABASE="+database)
+	home.Run("source", "add", "shop", api.URL+"/shop.yaml")
+	home.Run("policy", "set", "shop.orders.create", "allow")
+	token := strings.TrimSpace(home.Run("token", "create", "team"))
+	served := home.Serve()
+	served.Connect(harness.ClientOptions{}).Value(readScript) // so that what is made once is in the baseline
+	before := readVitals(b, served)
+
+	clients, transport := connectAll(b, served.URL, token)
+	ctx, stop := context.WithTimeout(b.Context(), *loadTime)
+	defer stop()
+	var wg sync.WaitGroup
+	b.ResetTimer()
+	for i, client := range clients {
+		wg.Go(func() {
+			for turn := i; ctx.Err() == nil; turn++ {
+				l.send(b.Context(), client, turn%loadCycle)
+			}
+		})
+	}
+	samples := sampleVitals(ctx, b, served)
+	wg.Wait()
+	b.StopTimer()
+	l.report(b)
+	reportMemory(b, samples)
+
+	for _, client := range clients {
+		client.Session.Close()
+	}
+	transport.CloseIdleConnections()
+	api.CloseClientConnections()
+	wantNothingLeft(b, served, before, database != "")
+}
+
+func (l *load) upstream(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/shop.yaml" {
+		_, _ = io.WriteString(w, harness.Shop("http://"+r.Host))
+		return
+	}
+	if r.Method == http.MethodPost {
+		l.writesSeen.Add(1)
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = io.WriteString(w, "["+strings.Repeat(`{"id":7,"item":"book","status":"open"},`, 49)+`{"id":8}]`)
+}
+
+func (l *load) send(ctx context.Context, client *harness.Client, turn int) {
+	args := harness.Args{"code": readScript}
+	switch turn {
+	case 0:
+		args = harness.Args{"code": runawayScript, "timeoutMs": 200}
+	case 5, 15:
+		args["code"] = writeScript
+	}
+	var run runs.Run
+	started := time.Now()
+	_, err := client.Try(ctx, "execute", args, &run)
+	for err == nil && run.Status == runs.Running {
+		_, err = client.Try(ctx, "resume", harness.Args{"runId": run.RunID}, &run)
+	}
+	took := time.Since(started)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case turn == 0 && run.Error != nil && string(run.Error.Fields["limit"]) == `"time"`:
+		l.runaways.Add(1)
+	case turn != 0 && string(run.Result) == "7":
+		if l.honest = append(l.honest, took); args["code"] == writeScript {
+			l.writesDone.Add(1)
+		}
+	default:
+		l.failures = append(l.failures, fmt.Sprintf("%s gave %s, %v", args["code"], harness.JSON(run), err))
+	}
+}
+
+func (l *load) report(b *testing.B) {
+	if len(l.failures) > 0 || len(l.honest) == 0 {
+		b.Fatalf("%d runs went as they should, and %d didn't:\n%s", len(l.honest), len(l.failures), strings.Join(l.failures[:min(5, len(l.failures))], "\n"))
+	}
+	if done, seen := l.writesDone.Load(), l.writesSeen.Load(); done != seen {
+		b.Errorf("scripts made %d writes, and the upstream got %d", done, seen)
+	}
+	slices.Sort(l.honest)
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(float64(len(l.honest)), "honest-runs")
+	b.ReportMetric(float64(l.runaways.Load()), "runaways")
+	b.ReportMetric(float64(len(l.honest))/b.Elapsed().Seconds(), "honest/s")
+	for _, percent := range []int{50, 99} {
+		b.ReportMetric(l.honest[len(l.honest)*percent/100].Seconds()*1000, fmt.Sprintf("p%d-ms", percent))
+	}
+}
+
+// connectAll gives the clients one transport, so that their connections can be closed together.
+func connectAll(b *testing.B, url, token string) (clients []*harness.Client, transport *http.Transport) {
+	transport = &http.Transport{MaxIdleConnsPerHost: 2 * loadClients}
+	for i := range loadClients {
+		clients = append(clients, harness.Connect(b,
+			&mcp.StreamableClientTransport{Endpoint: url + "/mcp", HTTPClient: &http.Client{Transport: withToken{token, transport}}, MaxRetries: -1},
+			harness.ClientOptions{Protocol: []string{harness.OldProtocol, harness.NewProtocol}[i%2]}))
+	}
+	return clients, transport
+}
+
+type withToken struct {
+	token string
+	next  http.RoundTripper
+}
+
+func (w withToken) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+w.token)
+	return w.next.RoundTrip(req)
+}
