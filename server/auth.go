@@ -61,7 +61,7 @@ func bearerToken(r *http.Request) string {
 func (d *door) authenticate(c echo.Context) (toolsproxy.Caller, error) {
 	token := bearerToken(c.Request())
 	switch {
-	case d.opts.NoAuth && cameOnLoopback(c.Request()):
+	case d.opts.NoAuth && cameOnLoopback(c.Request()) && !wasForwarded(c.Request()):
 		return LocalCaller(), nil
 	case token == "":
 		return toolsproxy.Caller{}, d.unauthorized(c, "missing", "send a token as Authorization: Bearer TOKEN. `dotcall token create` makes one")

@@ -23,6 +23,11 @@ func cameOnLoopback(r *http.Request) bool {
 	return isLoopback(local)
 }
 
+// wasForwarded reports whether a proxy or tunnel says that it brought the request from elsewhere.
+func wasForwarded(r *http.Request) bool {
+	return slices.ContainsFunc([]string{"Forwarded", "X-Forwarded-For", "X-Real-Ip"}, func(name string) bool { return r.Header.Get(name) != "" })
+}
+
 func hostnameOf(hostport string) string {
 	return strings.ToLower((&url.URL{Host: hostport}).Hostname())
 }

@@ -141,9 +141,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, opts HTTPOpti
 	if err := s.store.Advertise(ctx, base); err != nil {
 		return err
 	}
+	s.warnAboutKey(ctx)
 	s.opts.Logger.Info("serving", "mcp", base+"/mcp", "listen", listener.Addr().String())
 	srv := &http.Server{
-		Handler: handler, TLSConfig: secure, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: handler, TLSConfig: secure, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
@@ -171,6 +172,15 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, opts HTTPOpti
 	_ = srv.Shutdown(closing) // what is still open after that is closed below
 	s.drain(opts.Grace)       // a run can outlast every request
 	return srv.Close()
+}
+
+// warnAboutKey tells the operator now what a caller would otherwise find out later.
+func (s *Server) warnAboutKey(ctx context.Context) {
+	if err := s.vault.Check(ctx); err != nil {
+		s.opts.Logger.Warn("the stored secrets can't be opened", "error", err)
+	} else if s.opts.Database != "" && s.opts.Key == "" {
+		s.opts.Logger.Warn("DOTCALL_KEY is not set, so secrets are sealed with this machine's key file. Give every replica the same key")
+	}
 }
 
 func ownURL(addr net.Addr, secure bool) string {

@@ -85,6 +85,9 @@ func (s *Server) assemble() (err error) {
 	if mode != mcpserver.Elicit && mode != mcpserver.Pause && mode != mcpserver.Client {
 		return fmt.Errorf("--approvals is %q: use elicit, pause or client", mode)
 	}
+	if limits.CallerRate < 0 || limits.CallerRuns < 0 {
+		return errors.New("a caller's limit is negative: give a positive value, or zero for the default")
+	}
 	if err := checkAllowHosts(opts.AllowHosts); err != nil {
 		return err
 	}
@@ -137,6 +140,7 @@ func (s *Server) assemble() (err error) {
 	s.mcp = mcpserver.New(mcpserver.Options{
 		Runs: s.runs, Proxy: s.proxy, Store: s.store, Logger: opts.Logger, Version: Version(), Mode: mode, Wait: limits.Wait, Quota: s.quota,
 	})
+	s.mcp.AddReceivingMiddleware(newSessionCap(limits).middleware)
 	if s.tracer != nil {
 		s.mcp.AddReceivingMiddleware(s.tracer.MCP)
 	}

@@ -44,11 +44,11 @@ func BenchmarkLoad(b *testing.B) {
 
 // A load is what the clients and the upstream saw.
 type load struct {
-	runaways, writesDone, writesSeen atomic.Int64
+	runaways, writesSeen atomic.Int64
 
-	mu       sync.Mutex
-	honest   []time.Duration
-	failures []string
+	mu            sync.Mutex
+	reads, writes []time.Duration
+	failures      []string
 }
 
 func runLoad(b *testing.B, database string) {
@@ -122,29 +122,32 @@ func (l *load) send(ctx context.Context, client *harness.Client, turn int) {
 	switch {
 	case turn == 0 && run.Error != nil && string(run.Error.Fields["limit"]) == `"time"`:
 		l.runaways.Add(1)
-	case turn != 0 && string(run.Result) == "7":
-		if l.honest = append(l.honest, took); args["code"] == writeScript {
-			l.writesDone.Add(1)
-		}
+	case args["code"] == readScript && string(run.Result) == "7":
+		l.reads = append(l.reads, took)
+	case args["code"] == writeScript && string(run.Result) == "7":
+		l.writes = append(l.writes, took)
 	default:
 		l.failures = append(l.failures, fmt.Sprintf("%s gave %s, %v", args["code"], harness.JSON(run), err))
 	}
 }
 
 func (l *load) report(b *testing.B) {
-	if len(l.failures) > 0 || len(l.honest) == 0 {
-		b.Fatalf("%d runs went as they should, and %d didn't:\n%s", len(l.honest), len(l.failures), strings.Join(l.failures[:min(5, len(l.failures))], "\n"))
+	honest := len(l.reads) + len(l.writes)
+	if len(l.failures) > 0 || len(l.reads) == 0 || len(l.writes) == 0 {
+		b.Fatalf("%d runs went as they should, and %d didn't:\n%s", honest, len(l.failures), strings.Join(l.failures[:min(5, len(l.failures))], "\n"))
 	}
-	if done, seen := l.writesDone.Load(), l.writesSeen.Load(); done != seen {
+	if done, seen := int64(len(l.writes)), l.writesSeen.Load(); done != seen {
 		b.Errorf("scripts made %d writes, and the upstream got %d", done, seen)
 	}
-	slices.Sort(l.honest)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(len(l.honest)), "honest-runs")
+	b.ReportMetric(float64(honest), "honest-runs")
 	b.ReportMetric(float64(l.runaways.Load()), "runaways")
-	b.ReportMetric(float64(len(l.honest))/b.Elapsed().Seconds(), "honest/s")
-	for _, percent := range []int{50, 99} {
-		b.ReportMetric(l.honest[len(l.honest)*percent/100].Seconds()*1000, fmt.Sprintf("p%d-ms", percent))
+	b.ReportMetric(float64(honest)/b.Elapsed().Seconds(), "honest/s")
+	for kind, times := range map[string][]time.Duration{"read": l.reads, "write": l.writes} {
+		slices.Sort(times)
+		for _, percent := range []int{50, 99} {
+			b.ReportMetric(times[len(times)*percent/100].Seconds()*1000, fmt.Sprintf("%s-p%d-ms", kind, percent))
+		}
 	}
 }
 

@@ -64,6 +64,7 @@ func TestABackupFileIsPrivateAndHasNoKey(t *testing.T) {
 		t.Errorf("without the key, a call gave %+v", out)
 	}
 	harness.WantSent(t, api.Spy)
+	harness.WantWords(t, to.Serve().Stderr.String(), "secrets can't be opened")
 	original, err := os.ReadFile(filepath.Join(from.Dir, "key"))
 	ok(t, err)
 	ok(t, os.WriteFile(filepath.Join(to.Dir, "key"), original, 0o600))

@@ -65,6 +65,19 @@ func TestOneCallerCannotTakeEveryWorker(t *testing.T) {
 	finish(t, greedy, `return 1`, runs.Completed)
 }
 
+func TestACallersIdlestSessionMakesRoom(t *testing.T) {
+	home, old := harness.NewHome(t), harness.ClientOptions{Protocol: harness.OldProtocol}
+	served := home.Serve("--caller-runs", "1") // and so eight sessions
+	other, active, idle := harness.ConnectHTTP(t, served.URL, newToken(home, "other"), old), served.Connect(old), served.Connect(old)
+	for range 7 {
+		active.Want(`return 1`, "1")
+		served.Connect(old)
+	}
+	harness.Eventually(t, "the idle session ends", func() bool { return idle.Session.Ping(t.Context(), nil) != nil })
+	active.Want(`return 1`, "1")
+	other.Want(`return 1`, "1")
+}
+
 func TestManyClientsMayShareAToken(t *testing.T) {
 	home, api := shopHome(t)
 	served, read := home.Serve("--workers", "8"), hold(t, api, "GET /orders")

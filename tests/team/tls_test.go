@@ -59,6 +59,15 @@ func TestTLS(t *testing.T) {
 	})
 }
 
+func TestNoAuthDoesNotReachThroughAProxy(t *testing.T) {
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, harness.NewHome(t).Serve("--no-auth").URL+"/mcp", nil)
+	ok(t, err)
+	req.Header.Set("X-Forwarded-For", "203.0.113.7")
+	if got := send(t, http.DefaultTransport, req); got.status != http.StatusUnauthorized {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestServeRefusesBadSettings(t *testing.T) {
 	for _, tc := range []struct{ env, flags, want string }{
 		{"", "--tls-cert cert.pem", "go together"},
