@@ -9,7 +9,7 @@
 //     general operation ahead of its special cases;
 //   - whether it does what the query's verb asks.
 //
-// The figures are in weights.go, and what is known of words is in lexicon.txt.
+// The figures are in weights.go, and what is known of words is in the lexicon folder.
 package search
 
 import (

@@ -37,12 +37,18 @@ func parse(text string, indexes []*Index) intent {
 			c = concept{terms: personTerms(), weight: personWeight, marks: pathHead | titleHead, minor: true}
 		case t.role == vague:
 			c.weight, c.minor = vagueWeight, head >= 0
+		case t.role == anybody && head >= 0:
+			c = concept{terms: personTerms(), weight: anybodyWeight, minor: true}
+		case t.role == question && len(t.phrases) > 0: // such as "how many"
+			c = concept{terms: t.phrases, weight: askedWeight, minor: head >= 0}
 		case t.role != content:
 			continue
 		case i == verbAt && t.verb.plain:
 			c.weight, c.minor = plainVerbWeight, head >= 0
+			c.terms = slices.DeleteFunc(c.terms, func(r relative) bool { return theLexicon().verbs[r.term].action == 0 })
 		case i == verbAt:
 			c.weight, c.marks = verbWeight, leadVerb|pathHead
+			c.terms = append(c.terms, doers(c.terms)...)
 		case t.proper:
 			c.weight = properWeight
 		case i == head:
@@ -72,7 +78,15 @@ func callerTerms() []relative {
 }
 
 func personTerms() []relative {
-	return []relative{{"member", 1}, {"user", 1}, {"person", 1}, {"contributor", 1}, {"participant", 1}}
+	return []relative{{"member", 1}, {"user", 1}, {"person", 1}, {"contributor", 1}, {"participant", 1}, {"attendee", 1}}
+}
+
+// doers names those who do some verbs, since an API has one "watch" a thing by adding a watcher to it.
+func doers(verbs []relative) (nouns []relative) {
+	for _, v := range verbs {
+		nouns = append(nouns, relative{strings.TrimSuffix(v.term, "e") + "er", v.weight * likeWeight})
+	}
+	return nouns
 }
 
 func (in *intent) add(c concept) {
@@ -134,7 +148,7 @@ func (in *intent) takeVerb(tokens []token) int {
 	return at
 }
 
-// verbStarting reads the verb that tokens start with, if any. The second word of one such as "show me" becomes a filler.
+// verbStarting reads the verb that tokens start with, if any.
 func verbStarting(tokens []token) verb {
 	verbs := theLexicon().verbs
 	word, next, third := tokens[0], token{role: linker}, token{role: linker}
@@ -144,15 +158,20 @@ func verbStarting(tokens []token) verb {
 	if len(tokens) > 2 {
 		third = tokens[2]
 	}
-	if v, ok := verbs[word.term+" "+next.term]; ok {
-		tokens[1].role = filler
-		return v
-	}
 	if word.plural {
 		return verb{}
 	}
 	if word.term == "make" && len(tokens) > 2 && theLexicon().states[tokens[len(tokens)-1].term] {
 		return verb{action: updating | acting, plain: true}
+	}
+	if word.term == "get" && third.term == "new" {
+		return verb{action: creating | acting, plain: true}
+	}
+	if word.term == "stop" && strings.HasSuffix(next.term, "ing") { // "stop following" is "unfollow"
+		for _, base := range theLexicon().basesOf(next.term) {
+			tokens[0].phrases = append(tokens[0].phrases, relative{"un" + base, 1})
+		}
+		return verb{action: deleting}
 	}
 	if v, ok := verbs[word.term]; ok {
 		return v
@@ -167,7 +186,8 @@ func verbStarting(tokens []token) verb {
 	if next.term == "on" || next.term == "to" {
 		next = third
 	}
-	if next.role == determiner || next.role == possessive || next.role == filler && next.term != "s" {
+	if next.role == determiner || next.role == possessive || next.role == anybody || next.role == particle ||
+		next.role == filler && next.term != "s" {
 		return verb{action: creating | updating | acting}
 	}
 	return verb{}
@@ -181,7 +201,7 @@ func headOf(tokens []token, verbAt int) int {
 		case i == verbAt || t.proper:
 		case t.role == content:
 			head = i
-		case head >= 0 && (t.role == linker || t.role == determiner || t.role == question):
+		case head >= 0 && (t.role == linker || t.role == determiner || t.role == anybody || t.role == question):
 			return head
 		}
 	}

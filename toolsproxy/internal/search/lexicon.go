@@ -1,7 +1,9 @@
 package search
 
 import (
-	_ "embed"
+	"embed"
+	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -30,6 +32,8 @@ const (
 	filler          // means nothing to a search
 	determiner      // a filler that starts a noun phrase
 	linker          // a filler that ends one
+	particle        // a filler that can be part of a verb, as in "turn it off"
+	anybody         // a whole noun phrase for a person
 	question        // a filler that asks to read
 	vague           // may be the query's own word for an operation, or part of what it wants
 	possessive      // the caller
@@ -53,66 +57,135 @@ type lexicon struct {
 	roles     map[string]role // by folded word
 	verbs     map[string]verb // by term
 	states    map[string]bool
+	bases     map[string]string // by irregular form
 	relatives map[string][]relative
 }
 
-//go:embed lexicon.txt
-var lexiconText string
+//go:embed lexicon/*.txt
+var lexiconFiles embed.FS
 
 var theLexicon = sync.OnceValue(func() *lexicon {
-	lex := &lexicon{roles: map[string]role{}, verbs: map[string]verb{}, states: map[string]bool{}, relatives: map[string][]relative{}}
+	lex := &lexicon{
+		roles: map[string]role{}, verbs: map[string]verb{}, states: map[string]bool{},
+		bases: map[string]string{}, relatives: map[string][]relative{},
+	}
+	names, _ := fs.Glob(lexiconFiles, "lexicon/*.txt") // embedded files can't fail to be read
+	for _, name := range names {
+		text, _ := lexiconFiles.ReadFile(name)
+		lex.read(string(text))
+	}
+	return lex
+})
+
+func (lex *lexicon) read(text string) {
 	roles := map[string]role{
-		"filler": filler, "determiner": determiner, "linker": linker, "question": question, "vague": vague, "possessive": possessive,
+		"filler": filler, "determiner": determiner, "linker": linker, "particle": particle, "anybody": anybody,
+		"question": question, "vague": vague, "possessive": possessive,
 	}
 	actions := map[string]action{
 		"get": getting, "list": listing, "search": searching, "read": getting | listing, "find": reading,
 		"create": creating, "update": updating, "delete": deleting, "put": creating | updating,
 		"send": creating | acting, "change": updating | acting, "end": deleting | acting | updating, "act": acting,
 	}
-	for line := range strings.Lines(lexiconText) {
+	weights := map[string]float32{"same": sameWeight, "like": likeWeight, "mean": likeWeight, "hint": hintWeight}
+	for line := range strings.Lines(text) {
 		label, rest, _ := strings.Cut(line, " ")
-		words := strings.Fields(rest)
+		first, others, _ := strings.Cut(rest, " ")
 		switch label {
 		case "role":
-			for _, word := range words[1:] {
-				lex.roles[word] = roles[words[0]]
+			for word := range strings.FieldsSeq(others) {
+				lex.roles[strings.ReplaceAll(word, "_", " ")] = roles[first]
 			}
 		case "plain", "verb":
-			for _, word := range words[1:] {
-				lex.verbs[phraseOf(word)] = verb{action: actions[words[0]], plain: label == "plain"}
+			for _, term := range entriesIn(others) {
+				lex.verbs[term] = verb{action: actions[first], plain: label == "plain"}
 			}
 		case "state":
-			for _, word := range words {
-				lex.states[termOf(word)] = true
+			for _, term := range entriesIn(rest) {
+				lex.states[term] = true
 			}
-		case "same":
-			lex.relate(words, words, sameWeight)
-		case "like":
-			lex.relate(words, words, likeWeight)
-		case "hint":
+		case "form":
+			for _, term := range entriesIn(others) {
+				lex.bases[term] = first
+			}
+		case "same", "like":
+			terms := entriesIn(rest)
+			lex.relate(terms, terms, weights[label])
+		case "mean", "hint":
 			from, to, _ := strings.Cut(rest, ">")
-			lex.relate(strings.Fields(from), strings.Fields(to), hintWeight)
+			lex.relate(entriesIn(from), entriesIn(to), weights[label])
 		}
 	}
-	return lex
-})
+}
 
 func (lex *lexicon) relate(from, to []string, weight float32) {
-	for _, word := range from {
-		term := phraseOf(word)
+	for _, term := range from {
 		for _, other := range to {
-			if other != word {
-				lex.relatives[term] = append(lex.relatives[term], relative{phraseOf(other), weight})
+			known := lex.relatives[term]
+			if i := slices.IndexFunc(known, func(r relative) bool { return r.term == other }); i >= 0 {
+				known[i].weight = max(known[i].weight, weight)
+			} else if other != term {
+				lex.relatives[term] = append(known, relative{other, weight})
 			}
 		}
 	}
 }
 
-// phraseOf gives the terms of an entry such as pull_request, with a space between them.
-func phraseOf(entry string) string {
-	words := strings.Split(entry, "_")
-	for i, word := range words {
-		words[i] = termOf(word)
+// entriesIn gives the terms of some entries. One such as pull_request has a space between its two.
+func entriesIn(text string) []string {
+	entries := strings.Fields(text)
+	for i, entry := range entries {
+		if first, second, ok := strings.Cut(entry, "_"); ok {
+			entries[i] = termOf(first) + " " + termOf(second)
+		} else {
+			entries[i] = termOf(entry)
+		}
 	}
-	return strings.Join(words, " ")
+	return entries
+}
+
+// widen adds the relatives of relatives, for a word that a source has nothing nearer to.
+func (lex *lexicon) widen(near []relative) []relative {
+	all := slices.Clone(near)
+	for _, r := range near[1:] {
+		for _, far := range lex.relatives[r.term] {
+			all = append(all, relative{far.term, far.weight * r.weight * distantWeight})
+		}
+	}
+	return all
+}
+
+func (lex *lexicon) has(term string) bool {
+	return lex.relatives[term] != nil || lex.verbs[term].action != 0
+}
+
+// basesOf gives what a term may be the past or the -ing form of. Some of them needn't be words.
+func (lex *lexicon) basesOf(term string) []string {
+	if base, ok := lex.bases[term]; ok {
+		return []string{base}
+	}
+	root, ok := strings.CutSuffix(term, "ing")
+	if !ok {
+		root, ok = strings.CutSuffix(term, "ed")
+	}
+	last := len(root) - 1
+	switch {
+	case !ok || len(root) < 2:
+		return nil
+	case root[last] == 'i':
+		return []string{root[:last] + "y"}
+	case root[last] == root[last-1]:
+		return []string{root, root[:last]}
+	}
+	return []string{root + "e", root}
+}
+
+// baseOf gives the word of the lexicon that a term is a form of, or else the term.
+func (lex *lexicon) baseOf(term string) string {
+	for _, base := range lex.basesOf(term) {
+		if lex.has(base) {
+			return base
+		}
+	}
+	return term
 }

@@ -115,7 +115,7 @@ func (r *reader) read(tool *sources.Tool) traits {
 	r.current = r.current[:0]
 	lead, rest := firstSentence(withoutLinks(tool.Text.Description))
 	group, ownName := splitName(tool)
-	title, more := firstSentence(withoutLinks(cmp.Or(tool.Summary, lead)))
+	title, more := firstSentence(withoutPreamble(withoutLinks(cmp.Or(tool.Summary, lead))))
 	if len(title) > maxTitle || !r.opensWithContent(title) {
 		r.noteAll(title, leadStrength)
 		title = ownName
@@ -192,7 +192,17 @@ func (r *reader) readTitle(title string) (said action) {
 	if head != nil {
 		r.note(*head, titleStrength).marks |= titleHead
 	}
+	if len(words) > 1 && words[1].role != content {
+		r.notePhrasal(r.terms[words[0].term].text, r.terms[words[1].term].text)
+	}
 	return said
+}
+
+// notePhrasal keeps the particle of a title's verb, which is all that tells "Power on" from "Power off".
+func (r *reader) notePhrasal(first, second string) {
+	if v, ok := r.lex.verbs[first+" "+second]; ok && !v.plain {
+		r.note(r.learn(first+second), titleStrength).marks |= leadVerb
+	}
 }
 
 // An ending is how a path ends.
@@ -270,6 +280,21 @@ func actionOf(tool *sources.Tool, said action, end ending) action {
 		return creating | acting
 	}
 	return acting
+}
+
+// withoutPreamble drops an opening such as "Use this method to" or "This endpoint lets you".
+func withoutPreamble(text string) string {
+	if !strings.HasPrefix(text, "This ") && !strings.HasPrefix(text, "Use this ") {
+		return text
+	}
+	preamble := strings.Fields("This Use this API endpoint method operation call request route will can be is used allows lets enables you to")
+	for {
+		word, rest, _ := strings.Cut(text, " ")
+		if !slices.Contains(preamble, word) {
+			return text
+		}
+		text = rest
+	}
 }
 
 func firstSentence(text string) (first, rest string) {

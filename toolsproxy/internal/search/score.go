@@ -14,28 +14,30 @@ type match struct {
 	parts float32
 }
 
-// matches finds the terms of an index that stand for a concept.
-func (x *Index) matches(c concept, stem string) (found []match) {
+// matches finds the terms of an index that stand for some relatives, given their stems.
+func (x *Index) matches(relatives []relative, stems []string) (found []match) {
 	add := func(t *term, weight, parts float32) {
-		if t == nil {
-			return
-		}
 		if i := slices.IndexFunc(found, func(m match) bool { return m.term == t }); i < 0 {
 			found = append(found, match{t, weight, parts})
 		} else if weight > found[i].weight {
 			found[i] = match{t, weight, parts}
 		}
 	}
-	for _, r := range c.terms {
-		if first, second, ok := strings.Cut(r.term, " "); !ok {
-			add(x.term(r.term), r.weight, 1)
-		} else if a, b := x.term(first), x.term(second); a != nil && b != nil {
-			add(a, r.weight, 2)
-			add(b, r.weight, 2)
+	for i, r := range relatives {
+		if first, second, ok := strings.Cut(r.term, " "); ok {
+			if a, b := x.term(first), x.term(second); a != nil && b != nil {
+				add(a, r.weight, 2)
+				add(b, r.weight, 2)
+			}
+			continue
 		}
-	}
-	for _, place := range x.family(stem) {
-		add(&x.terms[place], stemWeight*c.terms[0].weight, 1)
+		for _, place := range x.family(stems[i]) {
+			if t := &x.terms[place]; t.text == r.term {
+				add(t, r.weight, 1)
+			} else {
+				add(t, r.weight*stemWeight, 1)
+			}
+		}
 	}
 	return found
 }
@@ -50,11 +52,12 @@ type plan struct {
 // planFor weighs a concept by its rarity over all the sources, so that their scores can be compared.
 func planFor(c concept, indexes []*Index) plan {
 	p := plan{concept: c, matches: make([][]match, len(indexes))}
-	stem := stemOf(c.terms[0].term)
+	if !p.lookUp(c.terms, indexes) && !c.minor {
+		p.lookUp(theLexicon().widen(c.terms), indexes)
+	}
 	var holders float32
 	all := 0
 	for i, index := range indexes {
-		p.matches[i] = index.matches(c, stem)
 		var most float32
 		for _, m := range p.matches[i] {
 			most = max(most, float32(m.term.end-m.term.start)*m.weight*m.weight*m.weight/m.parts)
@@ -64,6 +67,19 @@ func planFor(c concept, indexes []*Index) plan {
 	}
 	p.worth = c.weight * rarity(int(holders), all)
 	return p
+}
+
+// lookUp sets the matches, and reports whether any is prominent.
+func (p *plan) lookUp(relatives []relative, indexes []*Index) (prominent bool) {
+	stems := make([]string, len(relatives))
+	for i, r := range relatives {
+		stems[i] = stemOf(r.term)
+	}
+	for i, index := range indexes {
+		p.matches[i] = index.matches(relatives, stems)
+		prominent = prominent || slices.ContainsFunc(p.matches[i], func(m match) bool { return m.term.prominent })
+	}
+	return prominent
 }
 
 // A tally is what one operation has of a query so far.
@@ -96,16 +112,17 @@ func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, 
 			x.tally(tallies, &plans[i], uint8(i), m, cover/255)
 		}
 	}
-	var fits [1 << 7]float32
-	for does := range fits {
-		fits[does] = in.fit(action(does))
-	}
+	var fits [1 << 7]float32 // by action, filled as they come
 	for tool := range tallies {
 		t := &tallies[tool]
 		if !t.major {
 			continue
 		}
-		fit := fits[x.traits[tool].action]
+		does := x.traits[tool].action
+		if fits[does] == 0 {
+			fits[does] = in.fit(does)
+		}
+		fit := fits[does]
 		if t.lead >= stemWeight { // it has the very verb of the query, whatever its method
 			fit = 1
 		}

@@ -21,6 +21,11 @@ func respell(tokens []token, indexes []*Index) []token {
 	for i := 1; i < len(tokens); i++ {
 		a, b := &tokens[i-1], &tokens[i]
 		phrases := lex.relatives[a.term+" "+b.term]
+		if i > 1 && a.role == linker { // as in "text to speech"
+			if bridged := lex.relatives[tokens[i-2].term+" "+b.term]; bridged != nil {
+				a, phrases = &tokens[i-2], bridged
+			}
+		}
 		if joined := a.term + b.term; a.role == content && len(b.term) > 1 && isProminent(indexes, joined) {
 			phrases = append(slices.Clip(phrases), relative{joined, 1})
 		}
@@ -54,7 +59,7 @@ func isProminent(indexes []*Index, text string) bool {
 }
 
 func isKnown(indexes []*Index, text string) bool {
-	if lex := theLexicon(); lex.relatives[text] != nil || lex.verbs[text].action != 0 {
+	if lex := theLexicon(); lex.has(lex.baseOf(text)) {
 		return true
 	}
 	stem := stemOf(text)

@@ -43,6 +43,7 @@ func tokenize(text string, indexes []*Index) []token {
 	}
 	tokens = tokens[:min(len(tokens), maxWords)]
 	sortOutNames(tokens, indexes)
+	joinVerbs(tokens)
 	return respell(tokens, indexes)
 }
 
@@ -62,17 +63,53 @@ func sortOutNames(tokens []token, indexes []*Index) {
 	}
 }
 
-func (t token) meanings() []relative {
-	terms := append([]relative{{t.term, t.trust}}, t.phrases...)
-	relatives := theLexicon().relatives
-	own := relatives[t.term]
-	for _, ending := range [...]string{"ing", "ed", "d"} {
-		if base, ok := strings.CutSuffix(t.term, ending); ok && own == nil && len(base) > 3 {
-			own = relatives[base]
+// joinVerbs makes one token of a verb and its particle, as in "turn it off". The particle becomes a filler.
+func joinVerbs(tokens []token) {
+	lex := theLexicon()
+	opening := true
+	for i := range tokens {
+		t := &tokens[i]
+		if t.role != content || t.proper {
+			continue
 		}
+		base := t.term
+		if i > 0 {
+			base = lex.baseOf(base)
+		}
+		for j := i + 1; j < len(tokens) && !t.plural && (opening || j == i+1); j++ {
+			phrase := base + " " + tokens[j].term
+			if j == i+1 && lex.roles[phrase] != content {
+				t.role, tokens[j].role = filler, filler
+				break
+			}
+			// "log in" is a verb in "log in a user" and "who logged in today", but not in "get the log in a zone".
+			if lex.verbs[phrase].action != 0 && (isParticle(tokens[j:]) || j == i+1 && (opening || base != t.term)) {
+				t.phrases = []relative{{base + tokens[j].term, 1}, {base, hintWeight}}
+				t.term, tokens[j].role = phrase, filler
+				break
+			}
+		}
+		opening = opening && t.role != content
 	}
-	for _, other := range own {
+}
+
+// isParticle says whether the first token can end a verb. A linker such as "on" can, if it leads to no noun.
+func isParticle(tokens []token) bool {
+	return tokens[0].role == particle || tokens[0].role == linker && (len(tokens) == 1 || tokens[1].role == linker)
+}
+
+// meanings gives the terms that can stand for a token, its own first.
+func (t token) meanings() []relative {
+	lex := theLexicon()
+	terms := append([]relative{{t.term, t.trust}}, t.phrases...)
+	for _, other := range lex.relatives[t.term] {
 		terms = append(terms, relative{other.term, other.weight * t.trust})
+	}
+	if base := lex.baseOf(t.term); base != t.term {
+		terms = append(terms, relative{base, stemWeight * t.trust})
+		for _, other := range lex.relatives[base] {
+			terms = append(terms, relative{other.term, other.weight * formWeight * t.trust})
+		}
 	}
 	return terms
 }

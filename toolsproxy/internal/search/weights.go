@@ -16,12 +16,14 @@ const (
 
 // How far another term can stand for a query's word.
 const (
-	sameWeight   = 0.95
-	stemWeight   = 0.8
-	typoWeight   = 0.8
-	likeWeight   = 0.75
-	hintWeight   = 0.65
-	prefixWeight = 0.6
+	sameWeight    = 0.95
+	stemWeight    = 0.8
+	typoWeight    = 0.8
+	likeWeight    = 0.75
+	hintWeight    = 0.65
+	formWeight    = 0.95 // of a relative of the word's plain form
+	distantWeight = 0.7  // of a relative's relative
+	prefixWeight  = 0.6
 )
 
 // How much a query's word matters, by its part in the query.
@@ -29,6 +31,8 @@ const (
 	contextWeight    = 0.7 // past the first noun phrase
 	verbWeight       = 0.8
 	personWeight     = 0.7
+	anybodyWeight    = 0.4
+	askedWeight      = 0.5
 	properWeight     = 0.4 // part of a name, such as a title to look for
 	plainVerbWeight  = 0.15
 	vagueWeight      = 0.4
