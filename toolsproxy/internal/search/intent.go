@@ -28,12 +28,16 @@ func parse(text string, indexes []*Index) intent {
 	tokens := in.takeSources(tokenize(text, indexes), indexes)
 	verbAt := in.takeVerb(tokens)
 	head := headOf(tokens, verbAt)
+	kind := -1
+	if in.action&writing == 0 {
+		kind = kindOfName(tokens)
+	}
 	for i, t := range tokens {
 		c := concept{terms: t.meanings(), weight: 1}
 		switch {
 		case t.role == possessive:
 			c = concept{terms: callerTerms(), weight: possessiveWeight, minor: head >= 0}
-		case t.term == "who" && i == 0 && head >= 0:
+		case t.term == "who" && i == 0 && head >= 0 && kind < 0:
 			c = concept{terms: personTerms(), weight: personWeight, marks: pathHead | titleHead, minor: true}
 		case t.role == vague:
 			c.weight, c.minor = vagueWeight, head >= 0
@@ -51,9 +55,9 @@ func parse(text string, indexes []*Index) intent {
 			c.terms = append(c.terms, doers(c.terms)...)
 		case t.proper:
 			c.weight = properWeight
-		case i == head:
+		case i == kind || i == head && kind < 0:
 			c.marks = pathHead | titleHead
-		case i > head:
+		case i > head || kind >= 0:
 			c.weight = contextWeight
 		case i == 0:
 			c.marks = leadVerb // it may be a verb that the lexicon lacks
@@ -67,8 +71,32 @@ func parse(text string, indexes []*Index) intent {
 	if in.action&writing == 0 && slices.ContainsFunc(tokens, func(t token) bool { return t.proper }) {
 		in.add(concept{terms: []relative{{"search", 1}}, weight: impliedWeight})
 		in.action = reading
+		if namesPerson(tokens) {
+			in.add(concept{terms: personTerms(), weight: personWeight, marks: pathHead | titleHead, minor: true})
+		}
 	}
 	return in
+}
+
+// kindOfName finds the word that says what a name is the name of, as in "the customer Ada", or gives -1.
+// That is the thing to look up first, whatever the query then asks about it.
+func kindOfName(tokens []token) int {
+	at := slices.IndexFunc(tokens, func(t token) bool { return t.proper }) - 1
+	if at < 1 || tokens[at].role != content ||
+		!slices.ContainsFunc(tokens[max(at-2, 0):at], func(t token) bool { return t.role == determiner }) {
+		return -1
+	}
+	return at
+}
+
+// namesPerson says whether a name does something, as in "written by Ada Byron" and "what did Ada Byron write".
+func namesPerson(tokens []token) bool {
+	for i := 2; i < len(tokens); i++ {
+		if tokens[i].proper && tokens[i-1].proper && slices.Contains([]string{"by", "did", termOf("has"), termOf("does")}, tokens[i-2].term) {
+			return true
+		}
+	}
+	return false
 }
 
 func isPossessive(t token) bool { return t.role == possessive }

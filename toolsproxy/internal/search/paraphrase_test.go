@@ -30,6 +30,8 @@ orders.list     GET    /orders                List orders
 tokens.get      GET    /tokens/{id}           Get a token
 secrets.get     GET    /secrets/{id}          Get a secret
 tokens.create   POST   /tokens                Create a token
+orders.search   GET    /search/orders         Search orders
+users.search    GET    /search/users          Search users
 photos.a        POST   /photos/a              This endpoint lets you upload a photo.
 photos.b        POST   /photos/b              Use this method to delete a photo.`))}
 	for _, c := range []struct{ kind, text, want string }{
@@ -45,9 +47,11 @@ photos.b        POST   /photos/b              Use this method to delete a photo.
 		{"a comparative", "make a robot bigger", "robots.resize"},
 		{"a synonym of the verb", "subscribe to it", "robots.follow"},
 		{"one who does the verb", "watch a task", "tasks.watchers"},
-		{"an irregular form", "what was bought", "orders.list"},
+		{"an irregular form", "list what was bought", "orders.list"},
 		{"a question of number", "how many robots are there", "robots.count"},
 		{"a relative's relative", "show a passphrase", "secrets.get"},
+		{"the kind of a name", "who placed the order Zebra", "orders.search"},
+		{"a name that does something", "what was signed by Ada Byron", "users.search"},
 		{"getting a new one", "get a new token", "tokens.create"},
 		{"a preamble in the query", "let me see the robots", "robots.list"},
 		{"a preamble in a summary", "erase a picture", "photos.b"},

@@ -52,7 +52,7 @@ type plan struct {
 // planFor weighs a concept by its rarity over all the sources, so that their scores can be compared.
 func planFor(c concept, indexes []*Index) plan {
 	p := plan{concept: c, matches: make([][]match, len(indexes))}
-	if !p.lookUp(c.terms, indexes) && !c.minor {
+	if !p.lookUp(c.terms, indexes) && !c.minor && c.marks != 0 {
 		p.lookUp(theLexicon().widen(c.terms), indexes)
 	}
 	var holders float32
