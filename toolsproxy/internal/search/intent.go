@@ -29,7 +29,7 @@ func parse(text string, indexes []*Index) intent {
 	verbAt := in.takeVerb(tokens)
 	head := headOf(tokens, verbAt)
 	kind := -1
-	if in.action&writing == 0 {
+	if verbAt < 0 { // a command already says what it wants
 		kind = kindOfName(tokens)
 	}
 	for i, t := range tokens {

@@ -33,6 +33,7 @@ tokens.create   POST   /tokens                Create a token
 orders.search   GET    /search/orders         Search orders
 users.search    GET    /search/users          Search users
 photos.a        POST   /photos/a              This endpoint lets you upload a photo.
+users.badges    GET    /users/{id}/badges     List badges
 photos.b        POST   /photos/b              Use this method to delete a photo.`))}
 	for _, c := range []struct{ kind, text, want string }{
 		{"a particle in a title", "power off a robot", "robots.b"},
@@ -52,6 +53,7 @@ photos.b        POST   /photos/b              Use this method to delete a photo.
 		{"a relative's relative", "show a passphrase", "secrets.get"},
 		{"the kind of a name", "who placed the order Zebra", "orders.search"},
 		{"a name that does something", "what was signed by Ada Byron", "users.search"},
+		{"a command with a name", "list the badges of the user Zebra", "users.badges"},
 		{"getting a new one", "get a new token", "tokens.create"},
 		{"a preamble in the query", "let me see the robots", "robots.list"},
 		{"a preamble in a summary", "erase a picture", "photos.b"},
