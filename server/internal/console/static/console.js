@@ -129,5 +129,6 @@ for (const button of navigator.clipboard ? findAll("[data-copy]") : []) {
 }
 
 localize(document);
-find(".side [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+const here = find(".side [aria-current]"); // on a phone, the links scroll sideways
+if (here) here.parentNode.scrollLeft = here.offsetLeft - (innerWidth - here.offsetWidth) / 2;
 poll();
