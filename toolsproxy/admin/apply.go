@@ -160,6 +160,8 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, dryRun bo
 	switch same := c.old != nil && len(differing) == 0; {
 	case same && !c.isFile():
 		return keep, nil
+	case isInline(c.config) && !a.takesDocument(c.config.Kind): // what is stored is the kind's own form
+		return step, fmt.Errorf("it was added as text, and changing its %s needs that text. Save it in a file, and name that as the location", step.Detail)
 	case dryRun && (len(config.Command) > 0 || isURL(config.Location) && len(config.Credentials.Auth) > 0):
 		step.Detail = cmp.Or(step.Detail, config.Location, strings.Join(config.Command, " ")) + "; not loaded in a dry run"
 		return step, nil
@@ -219,6 +221,11 @@ func (c *change) keepStored() (err error) {
 	c.config.Kind = cmp.Or(c.config.Kind, c.old.Config.Kind)
 	c.document, err = c.old.Document()
 	return err
+}
+
+func (a *Admin) takesDocument(kind string) bool {
+	described, ok := a.opts.Catalog.Kind(kind).(sources.Described)
+	return ok && described.TakesDocument()
 }
 
 func isInline(config sources.Config) bool { return config.Location == "" && len(config.Command) == 0 }

@@ -26,8 +26,7 @@ func (a *Admin) ProbeSource(ctx context.Context, namespace string) (saw string, 
 		return "", false, err
 	}
 	config := entry.Config
-	_, described := a.opts.Catalog.Kind(config.Kind).(sources.Described)
-	if len(config.Command) > 0 || !described && isURL(config.Location) && config.BaseURL == "" {
+	if len(config.Command) > 0 || !a.takesDocument(config.Kind) && isURL(config.Location) && config.BaseURL == "" {
 		return a.probeListing(ctx, namespace)
 	}
 	opened, err := entry.Open()

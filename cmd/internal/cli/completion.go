@@ -28,7 +28,7 @@ func (a *app) addCompletion(root *cobra.Command) {
 		"policy set": byPlace(tools, oneOf("allow ask deny")), "policy check": byPlace(tools), "policy remove": byPlace(a.stored(a.ruleChoices)),
 		"token create": none, "token revoke": byPlace(a.stored(a.tokenChoices)),
 		"runs": byPlace(a.stored(a.runChoices)), "approve": approvals, "deny": approvals,
-		"source list": none, "secret list": none, "policy list": none, "token list": none, "mcp": none, "serve": none, "demo": none, "doctor": none, "version": none,
+		"source list": none, "secret list": none, "policy list": none, "token list": none, "mcp": none, "serve": none, "console": none, "demo": none, "doctor": none, "version": none,
 	} {
 		cmd, _, _ := root.Find(strings.Fields(path))
 		cmd.ValidArgsFunction = complete
