@@ -90,6 +90,9 @@ func Main(ctx context.Context, p Process) int {
 // printError also answers --json, so that standard output always holds one value.
 func (a *app) printError(cmd *cobra.Command, err error, code int) {
 	message := strings.TrimSpace(err.Error())
+	if code == exitInterrupted && a.takesEscapes(a.Stderr) {
+		fmt.Fprint(a.Stderr, eraseLine) // the terminal has echoed ^C
+	}
 	fmt.Fprintln(a.Stderr, a.paint(a.Stderr, red, "dotcall:"), toolsproxy.VisibleLines(message))
 	name := string(toolsproxy.Classify(err).Name)
 	if code == exitUsage {

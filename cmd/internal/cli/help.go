@@ -10,7 +10,6 @@ import (
 	"github.com/agnivade/levenshtein"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"golang.org/x/term"
 )
 
 type section struct{ title, commands string }
@@ -33,7 +32,7 @@ func (a *app) addHelp(root *cobra.Command) {
 				flags.AddFlag(flag)
 			}
 		})
-		return &cobra.Command{Use: name, Short: short, Long: lead + "\n\n" + flags.FlagUsagesWrapped(a.helpWidth())}
+		return &cobra.Command{Use: name, Short: short, Long: lead + "\n\n" + flags.FlagUsagesWrapped(widthOf(a.Stdout))}
 	}
 	root.AddCommand(
 		topic("flags", "The flags that every command takes", "Every command takes these. Each has a variable: DOTCALL_ALLOW_HOST for --allow-host.", false),
@@ -54,15 +53,6 @@ func (a *app) addHelp(root *cobra.Command) {
 	root.SetFlagErrorFunc(suggestFlag)
 	root.InitDefaultCompletionCmd()
 	explainArguments(root)
-}
-
-func (a *app) helpWidth() int {
-	if fd, ok := terminalOf(a.Stdout); ok {
-		if width, _, err := term.GetSize(fd); err == nil {
-			return width
-		}
-	}
-	return 0
 }
 
 func (a *app) printHelp(cmd *cobra.Command) {
@@ -94,7 +84,7 @@ func (a *app) printHelp(cmd *cobra.Command) {
 			own.AddFlag(flag)
 		}
 	})
-	part("Flags", own.FlagUsagesWrapped(a.helpWidth()))
+	part("Flags", own.FlagUsagesWrapped(widthOf(a.Stdout)))
 	fmt.Fprintln(a.Stdout, "\nFor --json, --data and more, see `dotcall help flags` and `dotcall help limits`.")
 }
 

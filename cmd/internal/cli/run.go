@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,11 +42,15 @@ func (a *app) runCommand() *cobra.Command {
 			case len(args) == 0 && a.interactive():
 				return usageErrorf("give a file, or the code with -e")
 			}
-			data, err := a.readUpTo(append(args, "-")[0], a.maxScript())
+			path := append(args, "-")[0]
+			data, err := a.readUpTo(path, a.maxScript())
 			if err != nil {
 				return err
 			}
-			return a.runScript(ctx, string(decodeText(data)), flags)
+			if code = string(decodeText(data)); strings.TrimSpace(code) == "" {
+				return usageErrorf("%s is empty, so there is nothing to run", inputName(path))
+			}
+			return a.runScript(ctx, code, flags)
 		}),
 	}
 	cmd.Flags().StringVarP(&code, "eval", "e", "", "the script's `code`")
@@ -66,7 +71,7 @@ func (a *app) runScript(ctx context.Context, code string, flags runFlags) error 
 	var stopped error
 	for waiting, until := ctx, runs.AnyPending; ; {
 		busy := a.showProgress("Running")
-		run, err := manager.Await(waiting, caller, id, runs.Watch{Until: until, Progress: func(message string) { busy.set("Running: " + message) }})
+		run, err := manager.Await(waiting, caller, id, runs.Watch{Until: until, Progress: busy.set})
 		if busy.stop(); err != nil {
 			return err
 		}

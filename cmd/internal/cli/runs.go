@@ -52,7 +52,7 @@ func (a *app) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(a, list, "There are no such runs yet.", "RUN\tSTARTED\tSTATUS\tCALLER\tCALLS\tCODE", runRow)
+			return printList(a, list, "There are no such runs yet.", "RUN\tSTARTED\tSTATUS\tCALLER\tCALLS\tCODE", a.runRows(list))
 		}),
 	}
 	f := cmd.Flags()
@@ -66,10 +66,30 @@ func (a *app) runsCommand() *cobra.Command {
 	return cmd
 }
 
-func runRow(r runs.Summary) []string {
+const excerptWidth = 50
+
+// runRows gives the code what room a terminal has left, so that a run keeps to one line.
+func (a *app) runRows(list []runs.Summary) func(runs.Summary) []string {
+	room := excerptWidth
+	if width := widthOf(a.Stdout); width > 0 {
+		widths := []int{len("RUN"), len("STARTED"), len("STATUS"), len("CALLER"), len("CALLS")}
+		for _, run := range list {
+			for i, cell := range runRow(run, 1)[:len(widths)] {
+				widths[i] = max(widths[i], len(cell))
+			}
+		}
+		for _, column := range widths {
+			width -= column + 2
+		}
+		room = max(width, len("CODE"))
+	}
+	return func(run runs.Summary) []string { return runRow(run, room) }
+}
+
+func runRow(r runs.Summary, room int) []string {
 	code := []rune(r.Excerpt)
-	if len(code) > 50 {
-		code = append(code[:49], '…')
+	if len(code) > room {
+		code = append(code[:room-1], '…')
 	}
 	return []string{r.ID, r.Started.Local().Format(time.DateTime), string(r.Status), r.Caller, strconv.Itoa(r.Calls), string(code)}
 }
@@ -147,7 +167,7 @@ func (a *app) printFollowed(ctx context.Context, run runs.Summary, export bool) 
 	case a.json:
 		return a.encodeJSON(run, "")
 	}
-	a.printf("%s\n", toolsproxy.Visible(strings.Join(runRow(run), "  ")))
+	a.printf("%s\n", toolsproxy.Visible(strings.Join(runRow(run, excerptWidth), "  ")))
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os/exec"
@@ -30,6 +31,18 @@ func (a *app) takesEscapes(stream io.Writer) bool {
 	return ok && a.Getenv("TERM") != "dumb" && (a.Getenv("TERM") != "" || a.Getenv("WT_SESSION") != "")
 }
 
+// widthOf returns a terminal's columns, or 0.
+func widthOf(stream io.Writer) int {
+	if fd, ok := terminalOf(stream); ok {
+		if width, _, err := term.GetSize(fd); err == nil {
+			return width
+		}
+	}
+	return 0
+}
+
+const eraseLine = "\r\x1b[K"
+
 // paint makes one line of anyone's text safe, and styles it for a stream. Write
 // the result to the stream itself: printf would spell out the escapes.
 func (a *app) paint(stream io.Writer, s style, text string) string {
@@ -41,31 +54,31 @@ func (a *app) paint(stream io.Writer, s style, text string) string {
 
 // A progress is a line on standard error that shows once work has taken a moment.
 type progress struct {
-	labels        chan string
+	news          chan string
 	stopped, gone chan struct{}
 }
 
 // showProgress shows nothing unless standard error is a terminal. Stop it before printing.
 func (a *app) showProgress(label string) *progress {
-	p := &progress{labels: make(chan string, 1), stopped: make(chan struct{}), gone: make(chan struct{})}
+	p := &progress{news: make(chan string, 1), stopped: make(chan struct{}), gone: make(chan struct{})}
 	if !a.takesEscapes(a.Stderr) {
 		close(p.gone)
 		return p
 	}
 	go func() {
 		defer close(p.gone)
-		const erase = "\r\x1b[K"
 		ticker := time.NewTicker(time.Second / 2)
 		defer ticker.Stop()
-		for began, shown := time.Now(), false; ; {
+		for began, latest, shown := time.Now(), "", false; ; {
 			select {
-			case label = <-p.labels:
+			case latest = <-p.news:
 			case <-ticker.C:
 				shown = true
-				fmt.Fprint(a.Stderr, erase, a.paint(a.Stderr, faint, a.fitLine(fmt.Sprintf("%v  %s", time.Since(began).Truncate(time.Second), label))))
+				text := cmp.Or(latest, fmt.Sprintf("%v so far", time.Since(began).Truncate(time.Second)))
+				fmt.Fprint(a.Stderr, eraseLine, a.paint(a.Stderr, faint, a.fitLine(label+": "+text)))
 			case <-p.stopped:
 				if shown {
-					fmt.Fprint(a.Stderr, erase)
+					fmt.Fprint(a.Stderr, eraseLine)
 				}
 				return
 			}
@@ -76,11 +89,7 @@ func (a *app) showProgress(label string) *progress {
 
 // fitLine keeps text from wrapping, after which it couldn't be erased. It counts any other script's letters as wide.
 func (a *app) fitLine(text string) string {
-	fd, _ := terminalOf(a.Stderr)
-	room, _, err := term.GetSize(fd)
-	if err != nil || room == 0 {
-		room = 80
-	}
+	room := cmp.Or(widthOf(a.Stderr), 80)
 	text = toolsproxy.Visible(text)
 	for i, r := range text {
 		if room--; r > '~' {
@@ -93,9 +102,9 @@ func (a *app) fitLine(text string) string {
 	return text
 }
 
-func (p *progress) set(label string) {
+func (p *progress) set(news string) {
 	select {
-	case p.labels <- label:
+	case p.news <- news:
 	default:
 	}
 }

@@ -76,6 +76,9 @@ func plainIndents(text []byte) []byte {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimRight(string(text), "\x1a")), "\n")
 	for i, line := range lines {
 		rest := strings.TrimLeft(line, " \u00a0")
+		if key, value, ok := strings.Cut(rest, ":\u00a0"); ok && !strings.Contains(key, " ") {
+			rest = key + ": " + value
+		}
 		lines[i] = strings.ReplaceAll(line[:len(line)-len(rest)], "\u00a0", " ") + rest
 		if strings.TrimSpace(line) == "" {
 			lines[i] = ""
@@ -84,12 +87,15 @@ func plainIndents(text []byte) []byte {
 	return []byte(strings.Join(lines, "\n"))
 }
 
-// explainSyntax names the two mistakes that the parser's own words don't.
+// explainSyntax names the common mistakes that the parser's own words don't.
 func explainSyntax(text []byte, err error) error {
 	for i, line := range strings.Split(string(text), "\n") {
 		rest := strings.TrimLeft(line, " ")
 		if strings.HasPrefix(rest, "\t") {
 			return fmt.Errorf("line %d: it is indented with a tab. YAML takes only spaces", i+1)
+		}
+		if strings.HasPrefix(rest, "```") {
+			return fmt.Errorf("line %d: a Markdown fence was copied with the YAML. Remove it", i+1)
 		}
 		if rest = strings.TrimPrefix(rest, "- "); strings.HasPrefix(rest, "*") && !bytes.Contains(text, []byte(" &")) {
 			return fmt.Errorf(`line %d: a pattern that starts with * needs quotes, like "*.delete"`, i+1)
@@ -99,7 +105,7 @@ func explainSyntax(text []byte, err error) error {
 }
 
 func (r *reader) rule(pattern, action *yaml.Node) toolsproxy.Rule {
-	rule := toolsproxy.Rule{Pattern: pattern.Value, Action: toolsproxy.Action(r.text(action, "an action"))}
+	rule := toolsproxy.Rule{Pattern: pattern.Value, Action: toolsproxy.Action(strings.ToLower(r.text(action, "an action")))}
 	if err := rule.Check(); err != nil {
 		r.problem(pattern, "%v", err)
 	}
