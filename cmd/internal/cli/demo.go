@@ -20,6 +20,9 @@ func (a *app) demoCommand() *cobra.Command {
 		Example: `  dotcall demo`,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("log-level") {
+				a.logLevel = "warn"
+			}
 			if err := a.openWith(server.Options{}); err != nil { // its own temporary data, and none of the user's settings
 				return err
 			}

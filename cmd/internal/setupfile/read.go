@@ -76,10 +76,11 @@ func plainIndents(text []byte) []byte {
 	lines := strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimRight(string(text), "\x1a")), "\n")
 	for i, line := range lines {
 		rest := strings.TrimLeft(line, " \u00a0")
+		indent := strings.ReplaceAll(line[:len(line)-len(rest)], "\u00a0", " ")
 		if key, value, ok := strings.Cut(rest, ":\u00a0"); ok && !strings.Contains(key, " ") {
 			rest = key + ": " + value
 		}
-		lines[i] = strings.ReplaceAll(line[:len(line)-len(rest)], "\u00a0", " ") + rest
+		lines[i] = indent + rest
 		if strings.TrimSpace(line) == "" {
 			lines[i] = ""
 		}
