@@ -1,13 +1,14 @@
 package admin
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources"
 )
 
@@ -141,15 +142,19 @@ func (c *change) commit(ctx context.Context) (*Added, error) {
 // conflictsWith reports whether storing would undo or get round what happened since loading began.
 func (c *change) conflictsWith(now *sources.Entry) bool {
 	switch {
-	case now == nil:
-		return c.isRefresh
 	case c.byPerson && !c.isRefresh:
 		return false
+	case now == nil:
+		return true
 	}
-	a, b := now.Config, c.config
-	sameAuth := slices.EqualFunc(a.Credentials.Auth, b.Credentials.Auth, func(x, y credentials.Auth) bool { return x.Type == y.Type && x.Secret == y.Secret })
-	return a.Kind != b.Kind || a.Location != b.Location || a.BaseURL != b.BaseURL || !sameAuth || !slices.Equal(a.Command, b.Command) ||
-		!slices.Equal(a.Include, b.Include) || !slices.Equal(a.Exclude, b.Exclude) || !slices.Equal(now.Origins, c.content.Origins)
+	stored := now.Config
+	if len(c.headers) > 0 { // they replace whichever are there
+		stored.Credentials.Headers = c.config.Credentials.Headers
+	}
+	// As JSON, an empty list and none are the same.
+	theirs, errTheirs := json.Marshal(stored)
+	ours, errOurs := json.Marshal(c.config)
+	return errTheirs != nil || errOurs != nil || !bytes.Equal(theirs, ours) || !slices.Equal(now.Origins, c.content.Origins)
 }
 
 func (c *change) report() *Added {

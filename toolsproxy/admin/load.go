@@ -154,19 +154,6 @@ func (c *change) filter() error {
 	return nil
 }
 
-// maskContent hides a credential that came back in the tools' own words.
-func (c *change) maskContent() {
-	mask := func(text *string) { *text = string(c.a.opts.Vault.Mask([]byte(*text))) }
-	mask(&c.content.Title)
-	for i := range c.content.Tools {
-		mask(&c.content.Tools[i].Summary)
-		mask(&c.content.Tools[i].Text.Description)
-	}
-	for i := range c.content.Warnings {
-		mask(&c.content.Warnings[i])
-	}
-}
-
 // A loadWatch stands between a load and the network, and notes where it goes.
 type loadWatch struct {
 	outbound.Authorizer

@@ -15,6 +15,9 @@ import (
 // planAdd prepares a script's addSource. It reads an inline document, so that
 // the question can name its origins, and fetches nothing.
 func (a *Admin) planAdd(ctx context.Context, caller toolsproxy.Caller, source NewSource) (*toolsproxy.Plan, error) {
+	if err := checkScope(caller, source.Config.Namespace); err != nil {
+		return nil, err
+	}
 	c, err := a.newChange(ctx, source, false)
 	if err != nil {
 		return nil, err
@@ -28,7 +31,7 @@ func (a *Admin) planAdd(ctx context.Context, caller toolsproxy.Caller, source Ne
 	}
 	action := fmt.Sprintf("%s the %s source %q", verb, c.config.Kind, c.config.Namespace)
 	if c.document == nil {
-		action += " from " + c.config.Location
+		action += " from " + brief(c.config.Location)
 	} else if err := c.load(ctx, &[]string{}); len(c.wanted) > 0 {
 		c.content = nil
 	} else if err != nil {
@@ -38,6 +41,14 @@ func (a *Admin) planAdd(ctx context.Context, caller toolsproxy.Caller, source Ne
 		action += ", with the secret " + strings.Join(names, " and ")
 	}
 	return c.plan(ctx, caller, action, nil)
+}
+
+// brief keeps a long URL from burying the rest of a question. The arguments hold all of it.
+func brief(url string) string {
+	if start := fmt.Sprintf("%.200s", url); start != url {
+		return start + "…"
+	}
+	return url
 }
 
 // inherit makes adding a source again a refresh: what the script leaves out stays as it was.
@@ -73,6 +84,9 @@ func (c *change) inherit() error {
 }
 
 func (a *Admin) planRefresh(ctx context.Context, caller toolsproxy.Caller, namespace string) (*toolsproxy.Plan, error) {
+	if err := checkScope(caller, namespace); err != nil {
+		return nil, err
+	}
 	c, err := a.refreshing(ctx, namespace, false)
 	if err != nil {
 		return nil, err
@@ -84,11 +98,14 @@ func (a *Admin) planRefresh(ctx context.Context, caller toolsproxy.Caller, names
 }
 
 func (a *Admin) planRemove(ctx context.Context, caller toolsproxy.Caller, namespace string) (*toolsproxy.Plan, error) {
+	if err := checkScope(caller, namespace); err != nil {
+		return nil, err
+	}
 	entry, err := a.Source(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
-	c := &change{a: a, config: entry.Config, old: entry}
+	c := &change{a: a, config: sources.Config{Namespace: namespace}, old: entry}
 	if err := c.checkAllowed(ctx, caller); err != nil {
 		return nil, err
 	}
@@ -170,13 +187,17 @@ func (c *change) loadWithConsent(ctx context.Context, caller toolsproxy.Caller, 
 	return sources.Errorf(sources.SourceError, "the document keeps pointing at further origins. A person can add it with `dotcall source add`")
 }
 
-// checkAllowed refuses what would let a script get round policy, its scope or a secret's binding.
-func (c *change) checkAllowed(ctx context.Context, caller toolsproxy.Caller) error {
-	namespace := c.config.Namespace
+// checkScope comes first, since any other error would tell of a source that the caller may not know.
+func checkScope(caller toolsproxy.Caller, namespace string) error {
 	// No real id has a NUL, so only a pattern that covers the whole source matches.
 	if len(caller.Patterns) > 0 && !policy.MatchAny(caller.Patterns, namespace+".\x00") {
 		return sources.Errorf(sources.DeniedError, "the namespace %s is outside the scope of the caller's token, which is %s", namespace, strings.Join(caller.Patterns, ", "))
 	}
+	return nil
+}
+
+// checkAllowed refuses what would let a script get round policy or a secret's binding.
+func (c *change) checkAllowed(ctx context.Context, caller toolsproxy.Caller) error {
 	if err := c.refuseMove(); err != nil {
 		return err
 	}
@@ -191,18 +212,16 @@ func (c *change) checkRestricted(ctx context.Context, caller toolsproxy.Caller) 
 	if err != nil || c.isRefresh { // a refresh keeps the location and the ids, so the rules still fit
 		return err
 	}
-	calls := originsOf(c.config.BaseURL)
-	if c.content != nil {
-		calls = c.content.Origins
-	}
+	// Fetching counts as much as calling: a "document" could be the answer to a denied read.
+	reached := c.reaches()
 	for _, entry := range restricted {
 		name := entry.Config.Namespace
 		if name == c.config.Namespace {
 			return sources.Errorf(sources.DeniedError, "policy denies some of %s, so a script can't replace or remove it. A person can, with `dotcall source`", name)
 		}
-		for _, origin := range calls {
+		for _, origin := range reached {
 			if slices.ContainsFunc(entry.Origins, func(other string) bool { return sameService(origin, other) }) {
-				return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied, so a script can't add another source on it. A person can, with `dotcall source add`", origin)
+				return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied, so a script can't add a source on it or from it. A person can, with `dotcall source add`", origin)
 			}
 		}
 	}
