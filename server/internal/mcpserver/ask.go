@@ -70,15 +70,16 @@ func (v *visit) askNow(ctx context.Context, run *runs.Run) error {
 	q, params := v.compose(run)
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
+	// Any change makes the question stale: part of it is no longer the client's to answer.
+	stale := func(pending []runs.Approval) bool {
+		open := idsOf(pending)
+		return slices.ContainsFunc(q.Approvals, func(id string) bool { return !slices.Contains(open, id) })
+	}
 	settled := make(chan bool, 1)
 	go func() {
 		defer stop()
-		// Any change makes the question stale: part of it is no longer the client's to answer.
-		_, _ = v.opts.Runs.Await(asking, v.caller, v.runID, runs.Watch{Until: func(pending []runs.Approval) bool {
-			open := idsOf(pending)
-			return slices.ContainsFunc(q.Approvals, func(id string) bool { return !slices.Contains(open, id) })
-		}}) // follow reads the run again, and reports any error
-		settled <- asking.Err() == nil
+		now, err := v.opts.Runs.Await(asking, v.caller, v.runID, runs.Watch{Until: stale}) // follow reads the run again, and reports any error
+		settled <- err == nil && stale(now.Pending)
 	}()
 	answer, err := v.req.Session.Elicit(asking, params)
 	stop()
