@@ -30,6 +30,7 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	c := &call{session: s, from: from, record: CallRecord{
 		Seq: from.Seq, Tool: from.ID, Arguments: s.shownArguments(from), Options: from.Options.JSON, Outcome: Skipped, Started: time.Now(),
 	}}
+	defer func() { s.Journal.Record(c.record) }() // even after a panic, since a write may have left
 	result, err := c.travel(ctx)
 	return c.finish(ctx, result, err)
 }
@@ -58,11 +59,10 @@ func (c *call) travel(ctx context.Context) (*sources.Result, error) {
 		c.record.Decision, c.record.DecidedBy = "dry run", ""
 		return &sources.Result{JSON: []byte("null")}, nil
 	}
-	if action == Ask {
-		if err := c.approve(ctx, c.question()); err != nil {
-			return nil, err
-		}
+	if err := c.awaitTurn(ctx, action); err != nil {
+		return nil, err
 	}
+	defer c.session.freeSlot()
 	return c.send(ctx)
 }
 
@@ -125,6 +125,9 @@ func (c *call) build(ctx context.Context, description *sources.Description) erro
 		return err
 	}
 	builtin := c.target.namespace == builtinNamespace
+	if headers, _ := args.Get("headers"); builtin && !plainHeaders(headers) { // the check below would quote them
+		return sources.Errorf(sources.ArgumentError, `headers must be an object of strings, like {"X-Api-Key": "..."}`)
+	}
 	if validate || builtin {
 		if args, err = arguments.Check(description.Input, c.target.source.Type, args); err != nil {
 			return err
@@ -143,7 +146,7 @@ func (c *call) build(ctx context.Context, description *sources.Description) erro
 
 func (c *call) question() Question {
 	r := &c.record
-	q := Question{Seq: r.Seq, Tool: r.Tool, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options}
+	q := Question{Seq: r.Seq, Tool: r.Tool, Write: r.Write, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options}
 	if c.plan != nil {
 		q.Action, q.Origins = c.plan.Action, c.plan.Origins
 	} else if c.prepared.Preview != nil {
@@ -161,22 +164,32 @@ func (c *call) approve(ctx context.Context, q Question) error {
 	return err
 }
 
-// send waits for a turn, journals a write, and invokes.
+// awaitTurn waits for a person, if the action says so, and then for a slot. If it succeeds, the call holds one.
+func (c *call) awaitTurn(ctx context.Context, action Action) error {
+	if action == Ask {
+		if err := c.approve(ctx, c.question()); err != nil {
+			return err
+		}
+	}
+	queued, err := c.session.takeSlot(ctx)
+	if err != nil || !queued && !c.asked && !c.record.Write {
+		return err
+	}
+	if action, err = c.judgeAgain(ctx); err == nil && (action == Allow || c.asked) {
+		return nil
+	}
+	c.session.freeSlot()
+	if err != nil {
+		return err
+	}
+	return c.awaitTurn(ctx, Ask)
+}
+
+// send journals a write, and invokes.
 func (c *call) send(ctx context.Context) (*sources.Result, error) {
 	s := c.session
 	if err := s.countRequest(); err != nil {
 		return nil, err
-	}
-	select {
-	case s.slots <- struct{}{}:
-		defer func() { <-s.slots }()
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	}
-	if c.record.Write || c.asked {
-		if err := c.judgeAgain(ctx); err != nil {
-			return nil, err
-		}
 	}
 	if c.record.Write {
 		intent := c.record
@@ -188,7 +201,7 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	c.sentAt = time.Now()
+	c.sentAt, c.record.Outcome = time.Now(), Unknown
 	if c.plan != nil {
 		return c.plan.Run(ctx, c.consent())
 	}
@@ -200,20 +213,23 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 	return c.prepared.Invoke(ctx, c)
 }
 
-// judgeAgain looks at the policy as it is now, since an approval can take minutes.
-func (c *call) judgeAgain(ctx context.Context) error {
-	v, err := c.session.proxy.current(ctx)
+// judgeAgain looks at the policy as it is now, since an approval or a queue can take minutes.
+func (c *call) judgeAgain(ctx context.Context) (Action, error) {
+	read := c.session.proxy.recent
+	if c.record.Write || c.asked {
+		read = c.session.proxy.current
+	}
+	v, err := read(ctx)
 	if err != nil {
-		return err
+		return Deny, err
 	}
-	if c.plan == nil && v.Entry(c.target.namespace) == nil {
-		return sources.Errorf(sources.DeniedError, "%s was not sent, because its source was removed meanwhile", c.target.id)
+	if _, err := v.resolve(c.session.Caller, c.target.id); err != nil {
+		if Classify(err).Name == sources.ToolNotFoundError {
+			err = sources.Errorf(sources.DeniedError, "%s was not sent, because it was removed meanwhile. Search for the tools that there are now", c.target.id)
+		}
+		return Deny, err
 	}
-	action, err := c.judge(v)
-	if action == Ask && !c.asked {
-		return c.approve(ctx, c.question())
-	}
-	return err
+	return c.judge(v)
 }
 
 // withGrace gives a write a moment to finish after its script has failed, so
@@ -238,7 +254,11 @@ func (c *call) consent() Consent {
 	return Consent{Confirm: func(ctx context.Context, action string, origins []string) error {
 		q := c.question()
 		q.Action, q.Origins = action, origins
-		return c.approve(ctx, q)
+		if err := c.approve(ctx, q); err != nil {
+			return err
+		}
+		_, err := c.judgeAgain(ctx)
+		return err
 	}}
 }
 

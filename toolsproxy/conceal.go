@@ -2,7 +2,10 @@ package toolsproxy
 
 import (
 	"bytes"
+	"slices"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
@@ -20,10 +23,16 @@ func (s *Session) shownArguments(from *sandbox.Call) []byte {
 	if !strings.HasPrefix(from.ID, builtinNamespace+".") || !bytes.Contains(raw, []byte(`"headers"`)) {
 		return raw
 	}
-	args, _ := sources.ParseValue(raw) // the call reports what is wrong with them
-	headers, ok := args.Get("headers")
-	if !ok {
+	args, _ := parseObject(from.Args, "") // the call reports what is wrong with them
+	i := slices.IndexFunc(args.Members, func(m sources.Member) bool { return m.Name == "headers" })
+	if i < 0 {
 		return raw
+	}
+	headers := &args.Members[i].Value
+	if !plainHeaders(*headers) {
+		s.offerAll(*headers)
+		*headers = sources.Value{Kind: sources.String, Text: "(not an object of strings)"}
+		return args.JSON()
 	}
 	values := map[string]string{}
 	for _, header := range headers.Members {
@@ -38,7 +47,41 @@ func (s *Session) shownArguments(from *sandbox.Call) []byte {
 	return args.JSON()
 }
 
-// MaskCode hides the header values that stand in the session's script.
-func (s *Session) MaskCode(code string) string {
-	return string(s.offered.Mask(s.proxy.opts.Vault.Mask([]byte(code))))
+// plainHeaders reports whether each header, if there are any, is a name with one value.
+func plainHeaders(headers sources.Value) bool {
+	nested := func(m sources.Member) bool { return m.Value.Kind > sources.String }
+	return headers.Kind == sources.Null || headers.Kind == sources.Object && !slices.ContainsFunc(headers.Members, nested)
+}
+
+// offerAll takes any text in headers of the wrong shape for a key: its last word, as in "Name: Bearer key".
+func (s *Session) offerAll(value sources.Value) {
+	s.offered.Add(map[string]string{"": value.Text[strings.LastIndexAny(value.Text, " :")+1:]})
+	for _, item := range value.Items {
+		s.offerAll(item)
+	}
+	for _, member := range value.Members {
+		s.offerAll(member.Value)
+	}
+}
+
+// Mask hides secrets, and the header values that the session's script wrote out, in its code or its output.
+func (s *Session) Mask(text []byte) []byte { return s.offered.Mask(s.proxy.opts.Vault.Mask(text)) }
+
+// MaskJSON is [Session.Mask] for valid JSON, which stays valid.
+func (s *Session) MaskJSON(data []byte) []byte {
+	if data = s.proxy.opts.Vault.MaskJSON(data); bytes.Equal(s.offered.Mask(data), data) {
+		return data
+	}
+	var out []byte
+	dec, done := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)), 0
+	for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
+		end := int(dec.InputOffset())
+		piece := data[done:end] // the token, after any punctuation
+		if done = end; token.Kind() == '"' {
+			text := sources.Value{Kind: sources.String, Text: string(s.offered.Mask([]byte(token.String())))}
+			piece = slices.Concat(piece[:bytes.IndexByte(piece, '"')], text.JSON())
+		}
+		out = append(out, piece...)
+	}
+	return out
 }

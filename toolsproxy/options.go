@@ -7,10 +7,33 @@ import (
 	"github.com/dotcall/dotcall/sources"
 )
 
+// maxValues bounds the memory that one call takes outside its worker: two bytes of JSON parse to some eighty.
+const maxValues = 2_000_000
+
+// countValues counts, near enough, the items and members in JSON.
+func countValues(data []byte) (n int) {
+	for i, quoted := 0, false; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == ',' || c == '[' || c == '{'):
+			n++
+		}
+	}
+	return n
+}
+
 // parseObject reads a call's arguments or options. Nothing at all is an empty object.
 func parseObject(value sandbox.Value, what string) (sources.Value, error) {
 	if len(value.JSON) == 0 || string(value.JSON) == "null" {
 		return sources.Value{Kind: sources.Object}, nil
+	}
+	if len(value.JSON) > maxValues && countValues(value.JSON) > maxValues {
+		failure := sources.Errorf(sources.LimitError, "%s hold more than %d values, so nothing was sent. Split them over several calls", what, maxValues)
+		failure.Limit = "arguments"
+		return sources.Value{}, failure
 	}
 	blobs := make([]sources.Blob, len(value.Blobs))
 	for i, blob := range value.Blobs {

@@ -13,10 +13,9 @@ import (
 	"github.com/dotcall/dotcall/sources"
 )
 
-// finish journals a call, and masks secrets in all that goes back to the script.
+// finish completes a call's record, and masks secrets in all that goes back to the script.
 func (c *call) finish(ctx context.Context, result *sources.Result, err error) (sandbox.Value, error) {
 	r, sent, p := &c.record, !c.sentAt.IsZero(), c.session.proxy
-	defer func() { c.session.Journal.Record(*r) }()
 	if r.Waited = time.Since(r.Started); sent {
 		r.Waited, r.Took = c.sentAt.Sub(r.Started), time.Since(c.sentAt)
 	}
@@ -25,7 +24,7 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 		thrown := p.thrown(failure)
 		r.Status, r.Bytes, r.Error = failure.Status, len(failure.Body), thrown.Name+": "+thrown.Message
 		if sent {
-			r.Outcome = outcomeOf(failure, ctx.Err() != nil && c.plan == nil)
+			r.Outcome = c.outcomeOf(ctx, failure)
 		}
 		return sandbox.Value{}, thrown
 	}
@@ -43,12 +42,12 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 	return value, nil
 }
 
-func outcomeOf(failure *sources.Error, interrupted bool) Outcome {
+func (c *call) outcomeOf(ctx context.Context, failure *sources.Error) Outcome {
 	switch {
-	case failure.MayHaveArrived, interrupted && failure.Name == sources.InterruptedError:
+	case failure.MayHaveArrived, ctx.Err() != nil && c.plan == nil && failure.Name == sources.InterruptedError:
 		return Unknown
-	case failure.Status == http.StatusBadGateway, failure.Status == http.StatusGatewayTimeout:
-		return Unknown // a gateway lost sight of the request, which may still have been carried out
+	case c.record.Write && c.plan == nil && failure.Status >= http.StatusInternalServerError:
+		return Unknown // the API, or a gateway before it, may have failed after the write was carried out
 	}
 	return Failed
 }

@@ -35,6 +35,8 @@ type Question struct {
 	URL       string          `json:"url,omitempty"`
 	Arguments json.RawMessage `json:"arguments"`
 	Options   json.RawMessage `json:"options,omitempty"`
+	// Write says that the call may change something, even if its tool usually only reads.
+	Write bool `json:"write,omitempty"`
 	// Action says what a built-in tool will do, or holds an upstream's own question.
 	Action string `json:"action,omitempty"`
 	// Origins are those that approving lets dotcall reach.
@@ -111,6 +113,23 @@ func (p *Proxy) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 	}
 	return &Session{SessionOptions: opts, proxy: p, slots: make(chan struct{}, p.opts.AtOnce)}, nil
 }
+
+// takeSlot waits until the run may have one more call in flight, and reports whether it had to.
+func (s *Session) takeSlot(ctx context.Context) (queued bool, err error) {
+	select {
+	case s.slots <- struct{}{}:
+		return false, nil
+	default:
+	}
+	select {
+	case s.slots <- struct{}{}:
+		return true, nil
+	case <-ctx.Done():
+		return true, context.Cause(ctx)
+	}
+}
+
+func (s *Session) freeSlot() { <-s.slots }
 
 // countRequest charges the run for one upstream request.
 func (s *Session) countRequest() error {

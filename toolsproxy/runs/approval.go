@@ -89,7 +89,7 @@ func (m *Manager) Decide(ctx context.Context, approvals []Approval, d Decision) 
 	for _, a := range approvals {
 		if d.Ruling == Approved && d.Span == Always && a.Form == nil && !seenTools[a.Tool] && slices.Contains(decided, a.ID) {
 			seenTools[a.Tool] = true
-			if err := m.opts.Store.PutRule(ctx, toolsproxy.Rule{Pattern: a.Tool, Action: toolsproxy.Allow}); err != nil {
+			if err := m.allowAlways(ctx, a.Tool); err != nil {
 				return decided, fmt.Errorf("the call was approved, but its rule couldn't be saved: %w", err)
 			}
 		}
@@ -101,6 +101,15 @@ func (m *Manager) Decide(ctx context.Context, approvals []Approval, d Decision) 
 		}
 	}
 	return decided, nil
+}
+
+// allowAlways saves an allow rule, but not over a deny that was set while the question was open.
+func (m *Manager) allowAlways(ctx context.Context, tool string) error {
+	rules, err := m.opts.Store.Rules(ctx)
+	if err != nil || slices.Contains(rules, toolsproxy.Rule{Pattern: tool, Action: toolsproxy.Deny}) {
+		return err
+	}
+	return m.opts.Store.PutRule(ctx, toolsproxy.Rule{Pattern: tool, Action: toolsproxy.Allow})
 }
 
 // MarkReported notes that the caller has been told of a run's pending approvals.

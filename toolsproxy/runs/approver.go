@@ -26,6 +26,12 @@ type waitOutcome struct {
 	err error
 }
 
+// A grant is what a yes for the run covers. One for a read doesn't cover the same tool made into a write.
+type grant struct {
+	tool  string
+	write bool
+}
+
 // Ask implements [toolsproxy.Approver].
 func (r *live) Ask(ctx context.Context, q toolsproxy.Question, park func() func()) (toolsproxy.Answer, error) {
 	now := time.Now().UTC()
@@ -195,9 +201,9 @@ func (r *live) grantLocked(a Approval) {
 	}
 	if r.named = append(r.named, a.Origins...); d.Span == ForRun || d.Span == Always {
 		if r.granted == nil {
-			r.granted = map[string]string{}
+			r.granted = map[grant]string{}
 		}
-		r.granted[a.Tool] = d.By + ", for the run"
+		r.granted[grant{a.Tool, a.Write}] = d.By + ", for the run"
 	}
 }
 
@@ -205,7 +211,7 @@ func (r *live) grantLocked(a Approval) {
 // None does for an upstream's own question, or for an origin that no one has seen.
 func (r *live) coversLocked(a Approval) (by string, granted bool) {
 	unseen := func(origin string) bool { return !slices.Contains(r.named, origin) }
-	by, granted = r.granted[a.Tool]
+	by, granted = r.granted[grant{a.Tool, a.Write}]
 	return by, granted && a.Form == nil && !slices.ContainsFunc(a.Origins, unseen)
 }
 

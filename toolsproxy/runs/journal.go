@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -16,6 +17,8 @@ const (
 	pruneEvery = 10 * time.Minute
 	// maxBacklog bounds the memory spent on reads while the store is down.
 	maxBacklog = 100_000
+	// maxUnstored does the same for runs. Past it, no more start.
+	maxUnstored = 1000
 )
 
 // A journal gathers runs and calls, and stores them together.
@@ -23,9 +26,10 @@ type journal struct {
 	m    *Manager
 	wake chan struct{}
 
-	mu    sync.Mutex
-	runs  map[*live]bool
-	calls []RunCall
+	mu      sync.Mutex
+	runs    map[*live]bool
+	calls   []RunCall
+	failure error // of the last flush
 
 	flushing   sync.Mutex // keeps batches in order, and guards what follows
 	unpruned   int64      // about how many bytes were stored since the last pruning
@@ -62,6 +66,8 @@ func fit(call toolsproxy.CallRecord) toolsproxy.CallRecord {
 	if len(call.Options) > 0 {
 		call.Options, _ = shorten.JSON(call.Options, limit)
 	}
+	// They share their memory with any bytes that the call uploaded, which the record must not keep alive.
+	call.Arguments, call.Options = bytes.Clone(call.Arguments), bytes.Clone(call.Options)
 	call.Tool, call.URL, call.Error = cut(call.Tool, 500), cut(call.URL, 4<<10), cut(call.Error, 1000)
 	return call
 }
@@ -109,11 +115,14 @@ func (j *journal) flush(ctx context.Context) error {
 	}
 	ctx, cancel := detached(ctx)
 	defer cancel()
-	if err := j.m.opts.Store.Save(ctx, batch); err != nil {
-		j.mu.Lock()
-		defer j.mu.Unlock()
+	err := j.m.opts.Store.Save(ctx, batch)
+	j.mu.Lock()
+	if j.failure = err; err != nil {
 		maps.Copy(j.runs, runs)
 		j.calls = append(calls, j.calls...)
+	}
+	j.mu.Unlock()
+	if err != nil {
 		return err
 	}
 	for i, record := range batch.Runs {
@@ -127,20 +136,26 @@ func (j *journal) flush(ctx context.Context) error {
 	return nil
 }
 
-func (b Batch) size() (bytes int64) {
+func (j *journal) lastFailure() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.failure
+}
+
+func (b Batch) size() (total int64) {
 	const row = 400
 	for _, r := range b.Runs {
-		if bytes += row + int64(len(r.Code)) + r.Returned; r.Whole != nil {
-			bytes += int64(len(r.Whole.JSON))
+		if total += row + int64(len(r.Code)) + r.Returned; r.Whole != nil {
+			total += int64(len(r.Whole.JSON))
 			for _, blob := range r.Whole.Blobs {
-				bytes += int64(len(blob.Data))
+				total += int64(len(blob.Data))
 			}
 		}
 	}
 	for _, call := range b.Calls {
-		bytes += row + int64(len(call.Arguments))
+		total += row + int64(len(call.Arguments))
 	}
-	return bytes
+	return total
 }
 
 func (j *journal) pruneIsDue() bool {

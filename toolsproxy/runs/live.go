@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -38,9 +37,9 @@ type live struct {
 
 	waiters   []*waiter
 	gather    *time.Timer
-	granted   map[string]string // tool to who allowed it for the run
-	named     []string          // origins that were approved in this run
-	decisions int               // the last Signal.Decisions seen
+	granted   map[grant]string // to who allowed it for the run
+	named     []string         // origins that were approved in this run
+	decisions int              // the last Signal.Decisions seen
 }
 
 func newLive(ctx context.Context, m *Manager, req Request) *live {
@@ -58,7 +57,7 @@ func (r *live) run() {
 
 	r.mu.Lock()
 	record := r.recordLocked()
-	record.finish(r.m.opts, value, err, r.writes)
+	record.finish(r.session, r.m.opts.Shown, value, err, r.writes)
 	r.final = &record
 	storeFirst := r.awaited || len(r.writes) > 0 || record.Whole != nil
 	r.mu.Unlock()
@@ -86,13 +85,17 @@ func (r *live) recordLocked() Record {
 	if r.final != nil {
 		return *r.final
 	}
+	var logs []string
+	for _, line := range r.logs { // again, since the script may have made a header of it since
+		logs = append(logs, maskText(r.session, line))
+	}
 	return Record{
 		Summary: Summary{
 			ID: r.id, Caller: r.req.Caller.Name, Status: Running, DryRun: r.req.DryRun,
 			Started: r.started.UTC(), Calls: r.calls, Fetched: r.fetched,
 		},
 		Code:  r.req.Code,
-		Reply: &Run{Status: Running, RunID: r.id, Logs: slices.Clip(r.logs)},
+		Reply: &Run{Status: Running, RunID: r.id, Logs: logs},
 	}
 }
 
@@ -103,7 +106,7 @@ func (r *live) record() Record {
 	r.mu.Lock()
 	record := r.recordLocked()
 	r.mu.Unlock()
-	record.Code = r.session.MaskCode(cut(record.Code, codeKept))
+	record.Code = maskText(r.session, cut(record.Code, codeKept))
 	record.Excerpt = cut(strings.Join(strings.Fields(cut(record.Code, 4*excerptLength)), " "), excerptLength)
 	return record
 }
@@ -144,6 +147,10 @@ func (r *live) Progress(message string) {
 
 // Intend implements [toolsproxy.Journal].
 func (r *live) Intend(ctx context.Context, call toolsproxy.CallRecord) error {
+	if call.Source == "executor" { // the code may have been stored before its headers were known
+		r.m.journal.addRun(r)
+		r.m.journal.flushNow(ctx)
+	}
 	return r.save(ctx, Batch{Calls: []RunCall{{r.id, fit(call)}}, Durable: true})
 }
 

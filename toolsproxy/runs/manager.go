@@ -137,6 +137,11 @@ func (m *Manager) admit(r *live) error {
 	if m.draining {
 		return sources.Errorf(sources.InterruptedError, "%v, so the script was not run. Try again", errShutdown)
 	}
+	if len(m.live) >= maxUnstored {
+		if err := m.journal.lastFailure(); err != nil {
+			return sources.Errorf(sources.DeniedError, "the script was not run, because the journal can't be stored: %v. Try again once dotcall's database works", err)
+		}
+	}
 	m.live[r.id] = r
 	m.running.Add(1)
 	return nil

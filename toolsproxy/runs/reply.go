@@ -12,7 +12,6 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 
-	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -27,18 +26,24 @@ const (
 	listShown      = 30000 // all the writes, or all the approvals
 )
 
+// A masker hides secrets: the vault, or a session, which knows its script's headers too.
+type masker interface {
+	Mask([]byte) []byte
+	MaskJSON([]byte) []byte
+}
+
 // finish turns a script's end into the reply that every later resume repeats.
-func (r *Record) finish(opts Options, value sandbox.Value, err error, writes []toolsproxy.CallRecord) {
+func (r *Record) finish(mask masker, shown int, value sandbox.Value, err error, writes []toolsproxy.CallRecord) {
 	reply := r.Reply
 	r.Finished, r.Status, reply.Status = time.Now().UTC(), Completed, Completed
 	if err != nil {
-		reply.setError(err, opts.Vault)
+		reply.setError(err, mask)
 		if r.Status, r.Error = Failed, reply.Error.Name; r.Error == string(sources.InterruptedError) {
 			r.Status = Interrupted
 		}
 	} else if value.JSON != nil {
-		value.JSON = opts.Vault.MaskJSON(value.JSON)
-		reply.Result, reply.Truncated = shorten.JSON(value.JSON, opts.Shown)
+		value.JSON = mask.MaskJSON(value.JSON)
+		reply.Result, reply.Truncated = shorten.JSON(value.JSON, shown)
 		if reply.Blobs = value.Blobs; len(reply.Truncated) > 0 || len(value.Blobs) > 0 {
 			r.Whole = &value
 		}
@@ -62,7 +67,7 @@ func Refused(err error) *Run {
 	return reply
 }
 
-func (r *Run) setError(err error, vault *credentials.Vault) {
+func (r *Run) setError(err error, mask masker) {
 	thrown, ok := errors.AsType[*sandbox.Error](err)
 	if !ok {
 		failure := toolsproxy.Classify(err)
@@ -70,8 +75,8 @@ func (r *Run) setError(err error, vault *credentials.Vault) {
 		thrown.Fields, _ = json.Marshal(failure) // without them, the name and message still stand
 	}
 	message, fields := thrown.Message, []byte(thrown.Fields)
-	if vault != nil {
-		message, fields = maskText(vault, message), vault.MaskJSON(fields)
+	if mask != nil {
+		message, fields = maskText(mask, message), mask.MaskJSON(fields)
 	}
 	r.Status, r.Error = Failed, &Failure{Name: cut(thrown.Name, 100), Message: cut(message, messageShown), Line: thrown.Line}
 	if len(fields) > 0 {
@@ -159,7 +164,7 @@ func cut(text string, limit int) string {
 	return text[:limit] + "…"
 }
 
-func maskText(vault *credentials.Vault, text string) string { return string(vault.Mask([]byte(text))) }
+func maskText(mask masker, text string) string { return string(mask.Mask([]byte(text))) }
 
 // decodeExact matches names by case, which encoding/json doesn't.
 func decodeExact(data []byte, into any) error { return jsonv2.Unmarshal(data, into) }

@@ -26,6 +26,7 @@ type Store interface {
 	// Decide settles those of the approvals that are still pending, and returns their ids.
 	Decide(ctx context.Context, ids []string, d Decision) ([]string, error)
 	MarkReported(ctx context.Context, ids []string) error
+	Rules(context.Context) ([]toolsproxy.Rule, error)
 	PutRule(context.Context, toolsproxy.Rule) error
 
 	// RequestCancel asks the process that has the run to stop it.

@@ -83,7 +83,7 @@ func (m *Manager) closeOrphans(ctx context.Context) error {
 		}
 		record.Calls = len(calls)
 		died := sources.Errorf(sources.InterruptedError, "the dotcall process that ran this script stopped before it finished")
-		record.finish(m.opts, sandbox.Value{}, died, slices.DeleteFunc(calls, func(c toolsproxy.CallRecord) bool { return !c.Write }))
+		record.finish(m.opts.Vault, m.opts.Shown, sandbox.Value{}, died, slices.DeleteFunc(calls, func(c toolsproxy.CallRecord) bool { return !c.Write }))
 		if err := m.opts.Store.Save(ctx, Batch{Runs: []Record{record}}); err != nil {
 			return err
 		}
