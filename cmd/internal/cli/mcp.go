@@ -22,7 +22,10 @@ func (a *app) mcpCommand() *cobra.Command {
 			// A client that has gone must be an error to handle, or the journal's last batch would die with us.
 			_, stop := signal.NotifyContext(ctx, syscall.SIGPIPE)
 			defer stop()
-			return a.srv.ServeStdio(ctx, a.Stdin, a.Stdout)
+			defer tendMemory(ctx)()
+			in, restore := polled(a.Stdin, a.Stdout, a.Stderr)
+			defer restore()
+			return a.srv.ServeStdio(ctx, in, a.Stdout)
 		}),
 	}
 }

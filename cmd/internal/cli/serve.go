@@ -54,6 +54,7 @@ With neither, the first start makes a token and prints it once. With
 			if err := a.offerDemo(ctx, withDemo); err != nil {
 				return err
 			}
+			defer tendMemory(ctx)()
 			return a.srv.Serve(ctx, listener, opts)
 		}),
 	}

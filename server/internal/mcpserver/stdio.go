@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -116,6 +117,9 @@ func (c *lineConn) decode(line []byte, tooLong bool) (jsonrpc.Message, []byte) {
 	if tooLong {
 		return nil, errorLine(idOf(line), jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is longer than %d bytes (--limit-code sets this). Send less, or pass a document by URL", c.maxLine))
 	}
+	if req := decodeRequest(line); req != nil {
+		return req, nil
+	}
 	msg, err := jsonrpc.DecodeMessage(line)
 	switch {
 	case !jsontext.Value(line).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)):
@@ -124,6 +128,25 @@ func (c *lineConn) decode(line []byte, tooLong bool) (jsonrpc.Message, []byte) {
 		return nil, errorLine(idOf(line), jsonrpc.CodeInvalidRequest, "invalid request: each line must be one JSON-RPC 2.0 message, and not a batch")
 	}
 	return msg, nil
+}
+
+// decodeRequest reads a well-formed request, or returns nil. The SDK's decoder
+// allocates 64 KiB for each, which shows in the time of a short script.
+func decodeRequest(line []byte) *jsonrpc.Request {
+	var wire struct {
+		Version string         `json:"jsonrpc"`
+		ID      any            `json:"id"`
+		Method  string         `json:"method"`
+		Params  jsontext.Value `json:"params"`
+	}
+	if json.Unmarshal(line, &wire) != nil || wire.Version != "2.0" || wire.Method == "" {
+		return nil
+	}
+	id, err := jsonrpc.MakeID(wire.ID)
+	if err != nil {
+		return nil
+	}
+	return &jsonrpc.Request{ID: id, Method: wire.Method, Params: []byte(wire.Params)}
 }
 
 // idOf finds the id in a message that may be cut short or otherwise wrong.
