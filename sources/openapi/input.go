@@ -54,7 +54,9 @@ func (s *source) input(view *document.View, op *operation) *sources.Schema {
 		}
 	}
 	if body != nil {
-		add(bodyArgument, body, op.Body.Required && !isBodiless(op.Method))
+		// Generators give a DELETE a required body with nothing in it.
+		empty := op.Method == http.MethodDelete && body.Ref == "" && body.Items == nil && len(body.Properties)+len(body.AllOf)+len(body.OneOf) == 0
+		add(bodyArgument, body, op.Body.Required && !isBodiless(op.Method) && !empty)
 	}
 	return object
 }

@@ -215,3 +215,25 @@ func TestEveryPartOfAReplyIsBounded(t *testing.T) {
 		}
 	}
 }
+
+func TestSignaturesAndErrorsSpareAModelTheUsualSlips(t *testing.T) {
+	srv := harness.Embed(t, server.Options{})
+	client := srv.Connect(t, harness.Accepting())
+	client.AddSource("api", `
+openapi: 3.0.3
+servers: [{url: "https://api.example"}]
+components: {schemas: {Envelope: {properties: {success: {type: boolean}}}}}
+paths:
+  /things:
+    get:
+      operationId: list
+      parameters: [{in: query, name: page, schema: {type: integer}}]
+      responses: {200: {content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Envelope"}, {properties: {result: {type: array, items: {}}}}]}}}}}
+    patch: {operationId: edit, requestBody: {content: {application/json: {schema: {required: [name], properties: {name: {}, ttl: {}}}}}}}
+    delete: {operationId: clear, requestBody: {required: true, content: {application/json: {}}}}`)
+	harness.WantWords(t, client.Search(harness.Args{"query": "GET /things"}).Items[0].Signature, "{result, success", "// one page")
+	client.WantError(`await tools.api.things.list({all: true})`, "ArgumentError", "second argument")
+	client.WantError(`await tools.api.things.edit({body: {ttl: 1}})`, "ArgumentError", "body.name is missing", "{validate: false}")
+	client.Value(`await tools.api.things.clear()`)
+	harness.WantSent(t, srv.Spy, "DELETE /things")
+}

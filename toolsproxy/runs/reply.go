@@ -127,7 +127,7 @@ func (r *Run) setWrites(writes []toolsproxy.CallRecord) {
 		outcomes[call.Outcome]++
 	}
 	if outcomes[toolsproxy.Done]+outcomes[toolsproxy.Unknown] > 0 {
-		r.Next = fmt.Sprintf("Before it failed, this run made %d writes that are done and %d whose outcome is unknown. Don't repeat the first, and check the second before you do.",
+		r.Next = fmt.Sprintf("Writes were sent before the run failed (done: %d, unknown: %d). Don't repeat one that is done, and check one that is unknown before you repeat it.",
 			outcomes[toolsproxy.Done], outcomes[toolsproxy.Unknown])
 		if count < len(writes) {
 			r.Next += " `dotcall runs " + r.RunID + "` lists them all."

@@ -29,10 +29,10 @@ const executeText = `Run JavaScript (or TypeScript) that calls APIs, and get bac
   return orders.map(o => o.id);
 - Call tools.<id>(args, options?) with an id from search. Path, query and header parameters go flat in args; the request body goes under body.
 - A call resolves to the response body. A failure throws; HttpError has status and body.
-- options: {all: true} follows pages and gives one array (cap it with maxItems); {response: true} gives {status, headers, body}; select picks GraphQL fields.
+- options: where a signature says "one page", {all: true} follows the pages and gives one bare array of the items, with no envelope (cap it with maxItems); {response: true} gives {status, headers, body}; select picks GraphQL fields.
 - Do the whole job in one script, use Promise.all for independent calls, and return only what you need: long results are cut. console.log comes back in logs.
 - No fetch, require or files, and nothing carries over between runs. Credentials are added for you.
-- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). It is callable on the next line. tools.search({query}) works in a script too.
+- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). Then find its ids with search, or with tools.search({source, query}) on the next line.
 - Writes wait for a person's approval. If status is "paused" or "running", do what next says; never run the script again. A failed run lists its writes: don't repeat those that are done.`
 
 const resumeText = `Collect a run that answered "paused" or "running". Waits until the run moves on, and is safe to repeat.`

@@ -93,7 +93,11 @@ func (c *checker) report(found findings) error {
 	if more := found.faults - len(found.problems); more > 0 {
 		sentences = append(sentences, fmt.Sprintf("and %d more", more))
 	}
-	return sources.Errorf(sources.ArgumentError, "%s", strings.Join(sentences, "; "))
+	message := strings.Join(sentences, "; ")
+	if !slices.ContainsFunc(found.problems, func(p problem) bool { return p.fault != missing || p.at.parent == nil }) {
+		message += ". If the API doesn't need that here, pass the option {validate: false}" // documents overstate a body's required fields
+	}
+	return sources.Errorf(sources.ArgumentError, "%s", message)
 }
 
 func explainMissing(p problem) string {
@@ -132,6 +136,9 @@ func (c *checker) explainUnknown(p problem) string {
 		return fmt.Sprintf("%s belongs inside body, as in {body: {%[1]s: …}}", p.at)
 	}
 	sentence := fmt.Sprintf("%s is unknown", p.at)
+	if p.at.parent == nil && slices.Contains([]string{"all", "maxItems", "response", "select", "validate", "headers"}, name) {
+		return fmt.Sprintf("%s (an option goes in the second argument, as in op({}, {%s: …}))", sentence, name)
+	}
 	if near, ok := nearest(name, names); ok {
 		return fmt.Sprintf("%s (did you mean %s?)", sentence, spell(near))
 	}

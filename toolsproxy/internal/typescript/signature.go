@@ -41,7 +41,10 @@ type signature struct {
 // argument, as many optional ones as fit, and the sort of result.
 func Signature(id string, d *sources.Description, resolve Resolver) string {
 	s := newSignature(d.Input, resolve)
-	start, end := callee(id)+"(", "): "+s.result(d.Output)
+	start, end := callee(id)+"(", "): "+s.result(d)
+	if d.Pages {
+		end += " // one page" // or a model takes it for the whole list
+	}
 	line := func() string { return start + s.String() + end }
 
 	required := choose(true, s.params, s.fields)
@@ -261,10 +264,16 @@ func sketchObject(names []string) string {
 	return "{" + strings.Join(shown, ", ") + ", " + ellipsis + "}"
 }
 
-// result names the output without reading any named type.
-func (s *signature) result(output *sources.Schema) string {
+// result names the output. It reads named types, which is slow, only where they likely hide an envelope.
+func (s *signature) result(d *sources.Description) string {
+	output := d.Output
 	if output == nil {
 		return unknownType
+	}
+	if d.Pages || len(output.AllOf) > 0 {
+		if merged := &merge(s.resolve, output).merged; len(merged.Properties) > 0 {
+			output = merged
+		}
 	}
 	if len(output.Properties) > 0 {
 		return sketchResult(output.Properties)
@@ -284,7 +293,7 @@ func (s *signature) result(output *sources.Schema) string {
 func sketchResult(properties []sources.Property) string {
 	var arrays, others []string
 	for _, property := range properties {
-		if property.Schema != nil && property.Schema.Items != nil {
+		if property.Schema != nil && (property.Schema.Items != nil || len(property.Schema.AllOf) > 0) {
 			arrays = append(arrays, property.Name)
 		} else {
 			others = append(others, property.Name)

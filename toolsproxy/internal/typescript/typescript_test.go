@@ -139,7 +139,7 @@ func wide(count int, suffix string, s func(i int) *schema) *schema {
 func TestSignature(t *testing.T) {
 	text := func(int) *schema { return of("string") }
 	for want, d := range map[string]*sources.Description{
-		`({org: string, body: {name: string, password?: string, role?: "admin" | "guest"}, notify?: boolean}): User[]`: updateUser,
+		`({org: string, body: {name: string, password?: string, role?: "admin" | "guest"}, notify?: boolean}): User[] // one page`: updateUser,
 
 		`(): unknown`: {Input: object()},
 		`({body?: {lives: number, name?: string} | …}): unknown`: {Input: object(prop("body", ref("Pet")))},
