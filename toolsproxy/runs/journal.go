@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -31,7 +32,10 @@ type journal struct {
 	calls   []RunCall
 	failure error // of the last flush
 
+	begun atomic.Int64 // flushes so far
+
 	flushing   sync.Mutex // keeps batches in order, and guards what follows
+	stored     int64      // the last flush that succeeded
 	unpruned   int64      // about how many bytes were stored since the last pruning
 	lastPruned time.Time
 }
@@ -100,8 +104,13 @@ func (j *journal) flushNow(ctx context.Context) {
 }
 
 func (j *journal) flush(ctx context.Context) error {
+	before := j.begun.Load()
 	j.flushing.Lock()
 	defer j.flushing.Unlock()
+	if j.stored > before {
+		return nil // another flush took this caller's rows along, so a crowd of writers doesn't wait for a batch each
+	}
+	number := j.begun.Add(1)
 	j.mu.Lock()
 	runs, calls := j.runs, j.calls
 	j.runs, j.calls = map[*live]bool{}, nil
@@ -132,7 +141,7 @@ func (j *journal) flush(ctx context.Context) error {
 			owners[i].markSaved()
 		}
 	}
-	j.unpruned += batch.size()
+	j.stored, j.unpruned = number, j.unpruned+batch.size()
 	return nil
 }
 
