@@ -86,7 +86,7 @@ func (s *Store) AddToken(ctx context.Context, token admin.Token, hash string) (b
 
 // DeleteToken implements [admin.Store].
 func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found bool, err error) {
-	err = s.write(ctx, durable|announced, func(tx *sql.Tx) error {
+	err = s.write(ctx, durable|announced, func(tx *transaction) error {
 		if found, err = execIn(ctx, tx, `DELETE FROM tokens WHERE name = $1`, key(name)); err != nil || !found {
 			return err
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-func saveApprovals(ctx context.Context, tx *sql.Tx, approvals []runs.Approval) error {
+func saveApprovals(ctx context.Context, tx *transaction, approvals []runs.Approval) error {
 	return insertAll(ctx, tx, approvals, `INSERT INTO approvals (id, run, seq, created, expires, record) VALUES ($1, $2, $3, $4, $5, $6)`,
 		func(a runs.Approval) ([]any, error) {
 			record, err := toJSON(a)
@@ -57,7 +57,7 @@ func (s *Store) Decide(ctx context.Context, ids []string, d runs.Decision) (deci
 	if d.Ruling == runs.Expired {
 		notBefore = 0
 	}
-	err = s.write(ctx, announced, func(tx *sql.Tx) error {
+	err = s.write(ctx, announced, func(tx *transaction) error {
 		// Runs are updated before their approvals, as in Save, so that the two can't deadlock.
 		owners := map[string]bool{}
 		for _, id := range ids {
@@ -93,7 +93,7 @@ func (s *Store) Decide(ctx context.Context, ids []string, d runs.Decision) (deci
 
 // MarkReported implements [runs.Store].
 func (s *Store) MarkReported(ctx context.Context, ids []string) error {
-	return s.write(ctx, 0, func(tx *sql.Tx) error {
+	return s.write(ctx, 0, func(tx *transaction) error {
 		return insertAll(ctx, tx, ids, `UPDATE approvals SET reported = 1 WHERE id = $1`, func(id string) ([]any, error) { return []any{key(id)}, nil })
 	})
 }

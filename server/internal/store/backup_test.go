@@ -103,6 +103,9 @@ func pack(lines []byte) []byte {
 func testBackup(t *testing.T, p place) {
 	s := p.open(t)
 	fill(t, s)
+	large := make([]byte, 1<<20) // more than Restore loads at once
+	must(rand.NewChaCha8([32]byte{}).Read(large))
+	ok(t, s.PutSource(t.Context(), sources.Record{ContentID: "large"}, map[string][]byte{"document": large}))
 	want := dump(t, p.raw(t))
 	for table, rows := range want {
 		if len(rows) == 0 {

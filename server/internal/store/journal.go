@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"slices"
 	"time"
@@ -31,7 +30,7 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 	if len(batch.Approvals) > 0 {
 		mode |= announced
 	}
-	return s.write(ctx, mode, func(tx *sql.Tx) error {
+	return s.write(ctx, mode, func(tx *transaction) error {
 		// Calls go first, since a finished run adds up their size.
 		if err := saveCalls(ctx, tx, batch.Calls); err != nil {
 			return err
@@ -54,28 +53,24 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 }
 
 // insertAll runs one statement for each item.
-func insertAll[T any](ctx context.Context, tx *sql.Tx, items []T, query string, args func(T) ([]any, error)) error {
-	if len(items) == 0 {
-		return nil
-	}
-	insert, err := tx.PrepareContext(ctx, query)
-	if err != nil {
-		return err
-	}
-	defer insert.Close()
-	for _, item := range items {
-		values, err := args(item)
-		if err != nil {
-			return err
+func insertAll[T any](ctx context.Context, tx *transaction, items []T, query string, args func(T) ([]any, error)) error {
+	const atOnce = 256 // bounds the memory of a long backlog
+	for some := range slices.Chunk(items, atOnce) {
+		rows := make([][]any, len(some))
+		for i, item := range some {
+			var err error
+			if rows[i], err = args(item); err != nil {
+				return err
+			}
 		}
-		if _, err := insert.ExecContext(ctx, values...); err != nil {
+		if err := tx.engine.execEach(ctx, tx, query, rows); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func saveCalls(ctx context.Context, tx *sql.Tx, calls []runs.RunCall) error {
+func saveCalls(ctx context.Context, tx *transaction, calls []runs.RunCall) error {
 	return insertAll(ctx, tx, calls, `INSERT INTO calls (run, seq, source, outcome, started, took, bytes, record) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
 		ON CONFLICT (run, seq) DO UPDATE SET outcome = excluded.outcome, took = excluded.took, bytes = excluded.bytes, record = excluded.record`,
 		func(c runs.RunCall) ([]any, error) {
@@ -84,7 +79,7 @@ func saveCalls(ctx context.Context, tx *sql.Tx, calls []runs.RunCall) error {
 		})
 }
 
-func (s *Store) saveRuns(ctx context.Context, tx *sql.Tx, records []runs.Record) error {
+func (s *Store) saveRuns(ctx context.Context, tx *transaction, records []runs.Record) error {
 	// Every write locks its runs in the order of their ids, so that no two can deadlock.
 	records = slices.SortedStableFunc(slices.Values(records), func(a, b runs.Record) int { return cmp.Compare(a.ID, b.ID) })
 	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole)
@@ -144,7 +139,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) err
 		cutoff = max(cutoff, newestOver+1)
 	}
 	for more := true; more; { // in small steps, so that writes get their turn
-		err := s.write(ctx, 0, func(tx *sql.Tx) (err error) {
+		err := s.write(ctx, 0, func(tx *transaction) (err error) {
 			const old = `(SELECT id FROM runs WHERE started < $1 AND status <> 'running' ORDER BY started, id LIMIT 500)`
 			for _, from := range []string{`calls WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
 				if more, err = execIn(ctx, tx, `DELETE FROM `+from+` IN `+old, cutoff); err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"sync"
@@ -15,6 +16,7 @@ import (
 )
 
 const (
+	poolSize  = 16
 	heartbeat = time.Second
 	// lease is how long a replica may go unseen before its runs are closed.
 	lease = 6 * time.Second
@@ -44,8 +46,8 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 		config.ConnectTimeout = 5 * time.Second
 	}
 	e := &postgres{config: config, db: stdlib.OpenDB(*config), pulse: stdlib.OpenDB(*config)}
-	e.db.SetMaxOpenConns(16)
-	e.db.SetMaxIdleConns(16)
+	e.db.SetMaxOpenConns(poolSize)
+	e.db.SetMaxIdleConns(poolSize)
 	e.db.SetConnMaxIdleTime(5 * time.Minute)
 	e.ctx, e.stop = context.WithCancel(context.Background())
 	s.db, s.engine, s.inByteOrder = e.db, e, ` COLLATE "C"`
@@ -59,12 +61,31 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 	return nil
 }
 
-func (e *postgres) begin(ctx context.Context, _ bool) (*sql.Tx, func(), error) {
-	tx, err := e.db.BeginTx(ctx, nil)
-	return tx, func() {}, err
+func (e *postgres) begin(ctx context.Context, _ bool) (*transaction, error) {
+	tx, err := beginOn(ctx, e, e.db, "")
+	// After a restart the whole pool may be dead. A *sql.Conn, unlike a *sql.DB, doesn't try another.
+	for tries := 0; errors.Is(err, driver.ErrBadConn) && tries < poolSize; tries++ {
+		tx, err = beginOn(ctx, e, e.db, "")
+	}
+	return tx, err
 }
 
-func (e *postgres) announce(ctx context.Context, tx *sql.Tx) error {
+// execEach takes one round trip. With one for each row, the journal would fall behind the runs.
+func (e *postgres) execEach(ctx context.Context, tx *transaction, query string, rows [][]any) error {
+	var batch pgx.Batch
+	for _, row := range rows {
+		batch.Queue(query, row...)
+	}
+	return tx.conn.Raw(func(conn any) error {
+		// database/sql rolls back when ctx ends, and the rows must not then be stored on their own.
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		return conn.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close()
+	})
+}
+
+func (e *postgres) announce(ctx context.Context, tx *transaction) error {
 	_, err := tx.ExecContext(ctx, `NOTIFY dotcall`)
 	return err
 }

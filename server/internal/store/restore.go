@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"compress/gzip"
 	"context"
-	"database/sql"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +20,7 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (Rows, e
 		return nil, err
 	}
 	counts := Rows{}
-	err = s.write(ctx, configuration, func(tx *sql.Tx) (err error) {
+	err = s.write(ctx, configuration, func(tx *transaction) (err error) {
 		if err := empty(ctx, tx, replace); err != nil {
 			return err
 		}
@@ -47,7 +46,7 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (Rows, e
 }
 
 // empty also drops the tickets, since the questions and sign-ins that they stand for are gone.
-func empty(ctx context.Context, tx *sql.Tx, replace bool) error {
+func empty(ctx context.Context, tx *transaction, replace bool) error {
 	for _, table := range backedUp {
 		if !replace {
 			rows, err := collect(ctx, tx, scanOne[int], `SELECT 1 FROM `+table.Table+` LIMIT 1`)
@@ -115,7 +114,7 @@ func damaged(cause error) error {
 	return fmt.Errorf("the backup is damaged or cut short (%w), so nothing was changed. Use another copy", cause)
 }
 
-func loadTable(ctx context.Context, tx *sql.Tx, table heading, in *backupReader) (n int, err error) {
+func loadTable(ctx context.Context, tx *transaction, table heading, in *backupReader) (n int, err error) {
 	if err := in.expect(table); err != nil {
 		return 0, err
 	}
@@ -123,23 +122,33 @@ func loadTable(ctx context.Context, tx *sql.Tx, table heading, in *backupReader)
 	for i := range table.newRow() {
 		places = append(places, "$"+strconv.Itoa(i+1))
 	}
-	insert, err := tx.PrepareContext(ctx, `INSERT INTO `+table.Table+` (`+table.names()+`) VALUES (`+strings.Join(places, ", ")+`)`)
-	if err != nil {
-		return 0, err
+	insert := `INSERT INTO ` + table.Table + ` (` + table.names() + `) VALUES (` + strings.Join(places, ", ") + `)`
+	for more := true; more; {
+		var rows [][]any
+		if rows, more, err = in.someRows(table); err != nil {
+			return 0, err
+		}
+		if err := tx.engine.execEach(ctx, tx, insert, rows); err != nil {
+			return 0, fmt.Errorf("a row of %s couldn't be stored, so nothing was changed: %w", table.Table, err)
+		}
+		n += len(rows)
 	}
-	defer insert.Close()
-	for ; ; n++ {
+	return n, nil
+}
+
+// someRows reads about a megabyte of a table's rows.
+func (in *backupReader) someRows(table heading) (rows [][]any, more bool, err error) {
+	for size := 0; size < 1<<20; size += len(in.ahead) {
 		if err := in.advance(); err != nil || in.ahead[0] != '[' {
-			return n, err
+			return rows, false, err
 		}
 		row, err := decodeRow(table, in.ahead)
 		if err != nil {
-			return 0, damaged(err)
+			return nil, false, damaged(err)
 		}
-		if _, err := insert.ExecContext(ctx, row...); err != nil {
-			return 0, fmt.Errorf("a row of %s couldn't be stored, so nothing was changed: %w", table.Table, err)
-		}
+		rows = append(rows, row)
 	}
+	return rows, true, nil
 }
 
 func decodeRow(table heading, data []byte) ([]any, error) {

@@ -38,7 +38,7 @@ func (s *Store) PutSource(ctx context.Context, record sources.Record, parts map[
 			chunks[name] = append(chunks[name], slices.Clone(s2.Encode(scratch, piece)))
 		}
 	}
-	return s.write(ctx, configuration, func(tx *sql.Tx) error {
+	return s.write(ctx, configuration, func(tx *transaction) error {
 		if err := retire(ctx, tx, record.Config.Namespace, record.ContentID); err != nil {
 			return err
 		}
@@ -62,7 +62,7 @@ func (s *Store) PutSource(ctx context.Context, record sources.Record, parts map[
 
 // DeleteSource implements [sources.Store].
 func (s *Store) DeleteSource(ctx context.Context, namespace string) error {
-	return s.write(ctx, configuration, func(tx *sql.Tx) error {
+	return s.write(ctx, configuration, func(tx *transaction) error {
 		if err := retire(ctx, tx, namespace, ""); err != nil {
 			return err
 		}
@@ -72,7 +72,7 @@ func (s *Store) DeleteSource(ctx context.Context, namespace string) error {
 }
 
 // retire starts the clock on a source's content, unless that is the one to keep.
-func retire(ctx context.Context, tx *sql.Tx, namespace, keep string) error {
+func retire(ctx context.Context, tx *transaction, namespace, keep string) error {
 	if _, err := tx.ExecContext(ctx, `INSERT INTO retired (content, since)
 		SELECT content, CAST($1 AS BIGINT) FROM sources WHERE namespace = $2 AND content <> $3`, micros(time.Now()), key(namespace), keep); err != nil {
 		return err
@@ -80,7 +80,7 @@ func retire(ctx context.Context, tx *sql.Tx, namespace, keep string) error {
 	return dropRetired(ctx, tx)
 }
 
-func dropRetired(ctx context.Context, tx *sql.Tx) error {
+func dropRetired(ctx context.Context, tx *transaction) error {
 	before := micros(time.Now().Add(-retiredFor))
 	if _, err := tx.ExecContext(ctx, `DELETE FROM chunks WHERE content IN (SELECT content FROM retired WHERE since < $1)`, before); err != nil {
 		return err

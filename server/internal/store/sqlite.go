@@ -82,27 +82,29 @@ func (e *sqlite) useWAL(ctx context.Context) (err error) {
 	return err
 }
 
-func (e *sqlite) begin(ctx context.Context, durable bool) (*sql.Tx, func(), error) {
-	conn, err := e.writes.Conn(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
+func (e *sqlite) begin(ctx context.Context, durable bool) (*transaction, error) {
 	// NORMAL survives a killed process; only FULL survives a power cut.
-	pragma := `PRAGMA synchronous = NORMAL`
 	if durable {
-		pragma = `PRAGMA synchronous = FULL`
+		return beginOn(ctx, e, e.writes, `PRAGMA synchronous = FULL`)
 	}
-	var tx *sql.Tx
-	if _, err = conn.ExecContext(ctx, pragma); err == nil {
-		tx, err = conn.BeginTx(ctx, nil)
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, conn.Close())
-	}
-	return tx, func() { conn.Close() }, nil
+	return beginOn(ctx, e, e.writes, `PRAGMA synchronous = NORMAL`)
 }
 
-func (e *sqlite) announce(context.Context, *sql.Tx) error { return nil }
+func (e *sqlite) execEach(ctx context.Context, tx *transaction, query string, rows [][]any) error {
+	statement, err := tx.PrepareContext(ctx, query)
+	if err != nil {
+		return err
+	}
+	defer statement.Close()
+	for _, row := range rows {
+		if _, err := statement.ExecContext(ctx, row...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (e *sqlite) announce(context.Context, *transaction) error { return nil }
 
 func (e *sqlite) revision(context.Context) (n int64, err error) {
 	// A reader never waits under WAL, and a context would cost two goroutines.

@@ -20,10 +20,12 @@ import (
 
 // An engine is what SQLite and PostgreSQL do differently.
 type engine interface {
-	// begin starts a write. release is called once it has ended.
-	begin(ctx context.Context, durable bool) (tx *sql.Tx, release func(), err error)
+	// begin starts a write.
+	begin(ctx context.Context, durable bool) (*transaction, error)
+	// execEach runs one statement with each row of arguments.
+	execEach(ctx context.Context, tx *transaction, query string, rows [][]any) error
 	// announce tells other processes, when tx commits, that something has changed.
-	announce(ctx context.Context, tx *sql.Tx) error
+	announce(ctx context.Context, tx *transaction) error
 	// lock holds a name against all processes, and ends with the process.
 	lock(ctx context.Context, name string) (unlock func(), err error)
 	// join marks a process as alive until close.
@@ -33,6 +35,33 @@ type engine interface {
 	// revision is asked before every run, so each engine makes it as cheap as it can.
 	revision(context.Context) (int64, error)
 	close() error
+}
+
+// A transaction is a write, on a connection that is its own until it ends.
+type transaction struct {
+	*sql.Tx
+	conn   *sql.Conn
+	engine engine
+}
+
+// beginOn runs a statement to set the connection up, if there is one, and then begins.
+func beginOn(ctx context.Context, e engine, db *sql.DB, setUp string) (*transaction, error) {
+	conn, err := db.Conn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tx := &transaction{conn: conn, engine: e}
+	if setUp != "" {
+		_, err = conn.ExecContext(ctx, setUp)
+	}
+	if err == nil {
+		tx.Tx, err = conn.BeginTx(ctx, nil)
+	}
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return tx, nil
 }
 
 // A Store is safe for concurrent use, and for several processes at once.
@@ -124,12 +153,12 @@ const (
 )
 
 // write runs one transaction.
-func (s *Store) write(ctx context.Context, mode writeMode, body func(*sql.Tx) error) error {
-	tx, release, err := s.engine.begin(ctx, mode&durable != 0)
+func (s *Store) write(ctx context.Context, mode writeMode, body func(*transaction) error) error {
+	tx, err := s.engine.begin(ctx, mode&durable != 0)
 	if err != nil {
 		return err
 	}
-	defer release()
+	defer tx.conn.Close()
 	defer tx.Rollback() //nolint:errcheck // it does nothing after a commit
 	if mode&revised != 0 {
 		// First, so that on PostgreSQL changes to the configuration queue on this row.
@@ -152,14 +181,14 @@ func (s *Store) write(ctx context.Context, mode writeMode, body func(*sql.Tx) er
 
 // exec writes with one statement, and reports whether it touched a row.
 func (s *Store) exec(ctx context.Context, mode writeMode, query string, args ...any) (touched bool, err error) {
-	err = s.write(ctx, mode, func(tx *sql.Tx) error {
+	err = s.write(ctx, mode, func(tx *transaction) error {
 		touched, err = execIn(ctx, tx, query, args...)
 		return err
 	})
 	return touched, err
 }
 
-func execIn(ctx context.Context, tx *sql.Tx, query string, args ...any) (bool, error) {
+func execIn(ctx context.Context, tx *transaction, query string, args ...any) (bool, error) {
 	result, err := tx.ExecContext(ctx, query, args...)
 	if err != nil {
 		return false, err

@@ -36,7 +36,7 @@ func (s *Store) ReadTicket(ctx context.Context, purpose, ticket string, state an
 
 // TakeTicket is ReadTicket, and succeeds only once.
 func (s *Store) TakeTicket(ctx context.Context, purpose, ticket string, state any) (found bool, err error) {
-	err = s.write(ctx, 0, func(tx *sql.Tx) error {
+	err = s.write(ctx, 0, func(tx *transaction) error {
 		found, err = scanTicket(tx.QueryRowContext(ctx, `DELETE FROM tickets WHERE hash = $1 AND expires > $2 RETURNING record`, ticketHash(purpose, ticket), micros(time.Now())), state)
 		return err
 	})
