@@ -134,7 +134,7 @@ func unknownCommand(parent *cobra.Command, args []string) error {
 	if len(near) == 0 {
 		return errors.New(problem)
 	}
-	return fmt.Errorf("%s. Did you mean `%s`?", problem, strings.Join(near, "` or `")) //nolint:staticcheck // it is a question
+	return fmt.Errorf("%s. Did you mean `%s`?", problem, strings.Join(near, "` or `"))
 }
 
 func suggestFlag(cmd *cobra.Command, err error) error {
@@ -148,5 +148,5 @@ func suggestFlag(cmd *cobra.Command, err error) error {
 	if best == "" {
 		return err
 	}
-	return fmt.Errorf("%w. Did you mean --%s?", err, best) //nolint:staticcheck // it is a question
+	return fmt.Errorf("%w. Did you mean --%s?", err, best)
 }
