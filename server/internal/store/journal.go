@@ -40,7 +40,7 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 		}
 		if batch.Unfinished != "" {
 			// An update, so that on PostgreSQL it waits for whoever is closing the run.
-			open, err := execIn(ctx, tx, `UPDATE runs SET cancel = cancel WHERE id = $1 AND status = 'running'`, batch.Unfinished)
+			open, err := execIn(ctx, tx, `UPDATE runs SET cancel = cancel WHERE id = $1 AND status = 'running' AND process = $2`, batch.Unfinished, s.process)
 			if err != nil {
 				return err
 			}

@@ -79,13 +79,27 @@ func (s *Store) Orphans(ctx context.Context) ([]string, error) {
 		if alive {
 			continue
 		}
-		ids, err := collect(ctx, s.db, scanOne[string], `SELECT id FROM runs WHERE status = 'running' AND process = $1`, p.id)
+		ids, err := collect(ctx, s.db, scanOne[string], `SELECT id FROM runs WHERE status = 'running' AND process = $1 ORDER BY id`+s.inByteOrder, p.id)
 		if err != nil {
+			return nil, err
+		}
+		if err := s.disown(ctx, p.id, ids); err != nil {
 			return nil, err
 		}
 		orphans = append(orphans, ids...)
 	}
 	return orphans, nil
+}
+
+// disown takes runs from a process that may only be stalled. It comes before
+// their writes are listed, so that none can be added once the list has been read.
+func (s *Store) disown(ctx context.Context, process string, ids []string) error {
+	if process == "" {
+		return nil
+	}
+	return s.write(ctx, 0, func(tx *transaction) error {
+		return insertAll(ctx, tx, ids, `UPDATE runs SET process = '' WHERE id = $1`, func(id string) ([]any, error) { return []any{id}, nil })
+	})
 }
 
 // pruneProcesses forgets the processes that died long ago.

@@ -115,6 +115,12 @@ func testRevoke(t *testing.T, p place) {
 func testFencing(t *testing.T, p place) {
 	ctx, stalled, other := t.Context(), p.open(t), p.open(t)
 	ok(t, stalled.Save(ctx, runs.Batch{Runs: []runs.Record{newRun("run", runs.Running, 0)}, Approvals: []runs.Approval{newApproval("ap", "run", time.Hour)}}))
+	must(p.raw(t).Exec(`DELETE FROM processes`))
+	equal(t, "orphans", must(other.Orphans(ctx)), []string{"run"})
+	if stalled.Save(ctx, runs.Batch{Unfinished: "run", Calls: []runs.RunCall{newCall("run", 1, toolsproxy.Unknown)}}) == nil {
+		t.Error("a write was let out while another process listed the run's writes")
+	}
+	equal(t, "orphans that are still to be closed", must(other.Orphans(ctx)), []string{"run"})
 	ok(t, other.Save(ctx, runs.Batch{Runs: []runs.Record{newRun("run", runs.Interrupted, 0)}}))
 
 	for _, late := range []runs.Batch{
