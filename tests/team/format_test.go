@@ -1,0 +1,134 @@
+package team
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"errors"
+	"flag"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/dotcall/dotcall/outbound/outboundtest"
+	"github.com/dotcall/dotcall/server"
+	"github.com/dotcall/dotcall/tests/internal/harness"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
+)
+
+var addFormat = flag.String("add-format", "", "first store today's format in testdata/formats under this `name`")
+
+// TestStoredDataOpensInEveryLaterVersion opens each folder of testdata/formats:
+// a data folder's database, a backup of it, and the value of its token. The
+// binary made them with the commands in storeFormat:
+//
+//	go test ./tests/team -run TestStoredData -add-format 1
+//
+// When what is stored changes, add a folder. Never remake one that was released.
+func TestStoredDataOpensInEveryLaterVersion(t *testing.T) {
+	if *addFormat != "" {
+		storeFormat(t, filepath.Join("testdata", "formats", *addFormat))
+	}
+	formats, err := filepath.Glob(filepath.Join("testdata", "formats", "*"))
+	if ok(t, err); len(formats) == 0 {
+		t.Fatal("there is no stored format")
+	}
+	for _, dir := range formats {
+		read := func(name string) []byte {
+			data, err := os.ReadFile(filepath.Join(dir, name))
+			ok(t, err)
+			return data
+		}
+		opts := server.Options{Key: key, Limits: server.Limits{KeepFor: 100 * 365 * 24 * time.Hour}}
+		t.Run(filepath.Base(dir)+"/database", func(t *testing.T) {
+			packed, err := gzip.NewReader(bytes.NewReader(read("dotcall.db.gz")))
+			ok(t, err)
+			database, err := io.ReadAll(packed)
+			ok(t, err)
+			opts := opts
+			opts.DataDir = t.TempDir()
+			ok(t, os.WriteFile(filepath.Join(opts.DataDir, "dotcall.db"), database, 0o600))
+			wantWhole(t, harness.Embed(t, opts), string(read("token")))
+		})
+		t.Run(filepath.Base(dir)+"/backup", func(t *testing.T) {
+			e := harness.Embed(t, opts)
+			_, err := e.Restore(t.Context(), bytes.NewReader(read("backup")), false)
+			ok(t, err)
+			wantWhole(t, e, string(read("token")))
+		})
+	}
+}
+
+// answerAllKinds serves calls, and no document: that must come from the store.
+func answerAllKinds(spy *outboundtest.Spy) {
+	notes := mcp.NewServer(&mcp.Implementation{Name: "notes", Version: "1"}, nil)
+	type note struct {
+		Text string `json:"text"`
+	}
+	mcp.AddTool(notes, &mcp.Tool{Name: "echo", Description: "Repeat a note", Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+		func(_ context.Context, _ *mcp.CallToolRequest, in note) (*mcp.CallToolResult, note, error) {
+			return nil, in, nil
+		})
+	spy.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return notes }, &mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true}).ServeHTTP)
+	spy.JSON("POST /graphql", http.StatusOK, harness.Args{"data": harness.Args{"book": harness.Args{"title": "Emma"}}})
+}
+
+func storeFormat(t *testing.T, dir string) {
+	ok(t, os.MkdirAll(filepath.Dir(dir), 0o755))
+	ok(t, os.Mkdir(dir, 0o755))
+	home, api := keyedHome(t, "DOTCALL_KEY="+key)
+	answerAllKinds(api.Spy)
+	api.Handle("GET /schema.graphql", func(w http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(w, `type Query { "Find a book" book(id: Int!): Book } type Book { title: String }`)
+	})
+	home.Run("source", "add", "notes", api.URL+"/mcp", "--kind", "mcp")
+	home.Run("source", "add", "library", api.URL+"/schema.graphql", "--kind", "graphql", "--base-url", api.URL+"/graphql")
+	home.Run("policy", "set", "shop.orders.get", "deny")
+	token := newToken(home, "ci", "--read-only")
+	served := home.Serve()
+	served.Connect(harness.Accepting()).Value(`await tools.shop.orders.delete({id: 1}); console.log("deleted"); return "x".repeat(30_000)`)
+	ok(t, served.Process.Signal(os.Interrupt))
+	ok(t, served.Wait()) // the last process to close the database leaves it in one file
+
+	backup := home.Run("backup", "-")
+	ok(t, errors.Join(os.WriteFile(filepath.Join(dir, "backup"), []byte(backup), 0o644), os.WriteFile(filepath.Join(dir, "token"), []byte(token), 0o644)))
+	var packed bytes.Buffer
+	database, err := os.ReadFile(filepath.Join(home.Dir, "dotcall.db"))
+	w := gzip.NewWriter(&packed)
+	_, failed := w.Write(database)
+	ok(t, errors.Join(err, failed, w.Close(), os.WriteFile(filepath.Join(dir, "dotcall.db.gz"), packed.Bytes(), 0o644)))
+}
+
+func wantWhole(t *testing.T, e *harness.Embedded, token string) {
+	stored, err := e.Runs().List(t.Context(), runs.Filter{})
+	if ok(t, err); len(stored) != 1 {
+		t.Fatalf("the runs are %+v", stored)
+	}
+	report, err := e.Runs().Report(t.Context(), stored[0].ID)
+	ok(t, err)
+	harness.WantWords(t, harness.JSON(report), `"status":"completed"`, `"logs":["deleted"]`, `"tool":"shop.orders.delete"`, `"outcome":"done"`, `"ruling":"approved"`, "x\\\".repeat")
+
+	answerAllKinds(e.Spy)
+	handler, err := e.Handler(server.HTTPOptions{Token: harness.Token})
+	ok(t, err)
+	front := httptest.NewServer(handler)
+	t.Cleanup(front.Close)
+	harness.ConnectHTTP(t, front.URL, harness.Token, harness.ClientOptions{}).Want(`return (await tools.executor.runs.result({runId: "`+stored[0].ID+`"})).length`, "30000")
+	client := harness.ConnectHTTP(t, front.URL, strings.TrimSpace(token), harness.ClientOptions{})
+	for query, words := range map[string][]string{
+		"list the orders": {"shop.orders.list", "status"}, "repeat a note": {"notes.echo", "text"}, "find a book": {"library.query.book", "id"},
+	} {
+		harness.WantWords(t, harness.JSON(client.Search(harness.Args{"query": query, "limit": 1}).Items), words...)
+	}
+	client.Want(`return [await tools.shop.orders.list(), await tools.notes.echo({text: "hi"}), await tools.library.query.book({id: 1})]`, `[{"ok":true},{"text":"hi"},{"title":"Emma"}]`)
+	harness.WantWords(t, e.Spy.Requests()[0].Header.Get("Authorization"), secretValue)
+	client.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "rule")
+	client.WantError(`await tools.shop.orders.delete({id: 1})`, "DeniedError", "read-only")
+}
