@@ -41,7 +41,7 @@ func acceptingAfter(scope string, meanwhile func()) harness.ClientOptions {
 }
 
 func serveShop(srv *harness.Embedded) (url string) {
-	srv.Spy.Handle("/shop.yaml", func(w http.ResponseWriter, _ *http.Request) { w.Write([]byte(harness.Shop(harness.ShopOrigin))) })
+	srv.Spy.Handle("/shop.yaml", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(harness.Shop(harness.ShopOrigin))) })
 	return harness.ShopOrigin + "/shop.yaml"
 }
 

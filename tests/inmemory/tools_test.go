@@ -169,7 +169,7 @@ func TestAnImageReachesTheClient(t *testing.T) {
 	png := []byte("\x89PNG\r\n\x1a\n\x00\xff")
 	srv.Spy.Handle("/", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Type", "image/png")
-		w.Write(png)
+		_, _ = w.Write(png)
 	})
 	run := client.Execute(`return {picture: await tools.shop.orders.list()}`)
 	for _, reply := range []harness.Run{run, client.Resume(run.RunID)} {
