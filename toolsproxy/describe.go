@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"sync/atomic"
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/typescript"
@@ -19,6 +20,27 @@ const (
 
 func (t target) signature(d *sources.Description) string {
 	return typescript.Signature(t.id, d, t.source.Type)
+}
+
+// itemsOf shares the work with a second goroutine, since reading operations for their signatures is most of a search.
+func itemsOf(targets []target) []Item {
+	items := make([]Item, len(targets))
+	var taken atomic.Int64
+	work := func() {
+		for i := taken.Add(1) - 1; i < int64(len(targets)); i = taken.Add(1) - 1 {
+			items[i], _ = targets[i].item()
+		}
+	}
+	panicked := make(chan any, 1)
+	go func() {
+		defer func() { panicked <- recover() }()
+		work()
+	}()
+	work()
+	if cause := <-panicked; cause != nil {
+		panic(cause) // here, where the front recovers
+	}
+	return items
 }
 
 // item returns a nil description for a tool whose types can't be read.

@@ -98,15 +98,13 @@ func (p *Proxy) searchByWords(v *view, caller Caller, s Search) (*Found, error) 
 		return nil, err
 	}
 	hits, total := search.Find(indexes, v.query(caller, s))
-	found := &Found{Items: make([]Item, 0, len(hits)), Total: total}
-	for _, hit := range hits {
-		t, err := v.resolve(caller, hit.Namespace+"."+hit.Tool.Name)
-		if err != nil {
+	targets := make([]target, len(hits))
+	for i, hit := range hits {
+		if targets[i], err = v.resolve(caller, hit.Namespace+"."+hit.Tool.Name); err != nil {
 			return nil, err
 		}
-		item, _ := t.item()
-		found.Items = append(found.Items, item)
 	}
+	found := &Found{Items: itemsOf(targets), Total: total}
 	switch {
 	case len(hits) == 0:
 		found.Hint = p.advise(v, caller, s, total)

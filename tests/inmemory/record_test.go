@@ -30,12 +30,14 @@ func TestAWriteThatMayHaveHappenedIsUnknown(t *testing.T) {
 		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }
 	}
 	srv, client := withShop(t, server.Options{}, harness.Accepting())
+	srv.Spy.Handle("/receipt", status(http.StatusForbidden))
 	for name, test := range map[string]struct {
 		api  http.HandlerFunc
 		want toolsproxy.Outcome
 	}{
 		"a refusal":          {status(http.StatusConflict), toolsproxy.Failed},
 		"a crash in the API": {status(http.StatusInternalServerError), toolsproxy.Unknown},
+		"a hidden result":    {http.RedirectHandler("/receipt", http.StatusSeeOther).ServeHTTP, toolsproxy.Unknown},
 		"a panic":            {func(http.ResponseWriter, *http.Request) { panic("in the Fetcher") }, toolsproxy.Unknown},
 	} {
 		srv.Spy.Handle("/orders", test.api)

@@ -91,12 +91,12 @@ func dropRetired(ctx context.Context, tx *transaction) error {
 
 // Part implements [sources.Store].
 func (s *Store) Part(contentID, name string) io.ReaderAt {
-	return &part{db: s.db, content: contentID, name: name}
+	return &part{query: s.chunkQuery, content: contentID, name: name}
 }
 
 // A part reads chunks on demand, and keeps the last few.
 type part struct {
-	db            *sql.DB
+	query         *sql.Stmt
 	content, name string
 
 	mu     sync.Mutex
@@ -126,19 +126,13 @@ func (p *part) ReadAt(into []byte, offset int64) (n int, err error) {
 }
 
 func (p *part) chunk(seq int64) ([]byte, error) {
-	const kept = 8
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if i := slices.IndexFunc(p.recent, func(c chunk) bool { return c.seq == seq }); i >= 0 {
-		hit := p.recent[i]
-		copy(p.recent[1:i+1], p.recent[:i])
-		p.recent[0] = hit
-		return hit.data, nil
+	if data := p.use(chunk{seq: seq}); data != nil {
+		return data, nil
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
 	var packed []byte
-	err := p.db.QueryRowContext(ctx, `SELECT data FROM chunks WHERE content = $1 AND part = $2 AND seq = $3`, p.content, p.name, seq).Scan(&packed)
+	err := p.query.QueryRowContext(ctx, p.content, p.name, seq).Scan(&packed)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, errReplaced
 	}
@@ -149,6 +143,20 @@ func (p *part) chunk(seq int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.recent = slices.Insert(p.recent[:min(len(p.recent), kept-1)], 0, chunk{seq, data})
-	return data, nil
+	return p.use(chunk{seq, data}), nil
+}
+
+// use makes a chunk the latest and returns its data. One that has none gets what is kept for it, or nil.
+func (p *part) use(c chunk) []byte {
+	const kept = 16
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if i := slices.IndexFunc(p.recent, func(other chunk) bool { return other.seq == c.seq }); i >= 0 {
+		c = p.recent[i]
+		p.recent = slices.Delete(p.recent, i, i+1)
+	}
+	if c.data != nil {
+		p.recent = slices.Insert(p.recent[:min(len(p.recent), kept-1)], 0, c)
+	}
+	return c.data
 }

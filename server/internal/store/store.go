@@ -66,6 +66,9 @@ func beginOn(ctx context.Context, e engine, db *sql.DB, setUp string) (*transact
 
 // A Store is safe for concurrent use, and for several processes at once.
 type Store struct {
+	// chunkQuery is prepared, since a search runs it for most of its hits.
+	chunkQuery *sql.Stmt
+
 	db      *sql.DB // for reads
 	engine  engine
 	process string
@@ -87,6 +90,9 @@ func Open(ctx context.Context, dir, url string) (*Store, error) {
 		err = s.openPostgres(ctx, url)
 	} else {
 		err = s.openSQLite(ctx, dir)
+	}
+	if err == nil {
+		s.chunkQuery, err = s.db.PrepareContext(ctx, `SELECT data FROM chunks WHERE content = $1 AND part = $2 AND seq = $3`)
 	}
 	if err != nil {
 		if s.engine != nil {

@@ -27,6 +27,8 @@ func Failure(req outbound.Request, resp *outbound.Response) *sources.Error {
 	return &sources.Error{
 		Name: sources.HTTPError, Message: message + ". " + advice(req, resp),
 		Status: resp.Status, Headers: headerMap(resp.Header), Body: body.JSON,
+		// After a redirect, the failure may be that of the page which shows a write's result.
+		MayHaveArrived: !req.Safe && resp.URL.String() != req.URL.String(),
 	}
 }
 

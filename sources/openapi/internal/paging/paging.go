@@ -41,9 +41,13 @@ func (p Plan) Likely() bool {
 }
 
 func (p Plan) field(names string) (Field, bool) {
+	folded := make([]string, len(p.Fields))
+	for i, field := range p.Fields {
+		folded[i] = fold(field.Name)
+	}
 	for name := range strings.FieldsSeq(names) {
-		for _, field := range p.Fields {
-			if fold(field.Name) == name || field.In == "header" && strings.TrimPrefix(fold(field.Name), "xms") == name {
+		for i, field := range p.Fields {
+			if folded[i] == name || field.In == "header" && strings.TrimPrefix(folded[i], "xms") == name {
 				return field, true
 			}
 		}
