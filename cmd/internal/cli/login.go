@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,7 +44,13 @@ func (a *app) login(ctx context.Context, namespace string, port int, browse bool
 	if err != nil {
 		return err
 	}
+	source, err := a.srv.Admin().Source(ctx, namespace)
+	if err != nil {
+		return err
+	}
 	a.notef("Open this address to log in to %s:\n\n  %s\n\n", namespace, login.URL)
+	// A script may have chosen these, so the person sees them before they consent.
+	a.notef("The token will come from %s and go to %s.\n", login.TokenURL, strings.Join(source.Origins, ", "))
 	if browse {
 		a.openBrowser(login.URL)
 	}

@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -64,7 +66,17 @@ func (a *app) printFound(found *toolsproxy.Found) error {
 		a.notef("%d more: pass --offset %d\n", found.Total-found.NextOffset, found.NextOffset)
 	}
 	if len(found.Items) == 0 {
-		a.notef("No tool matches. %s\n", found.Hint)
+		found.Hint = "No tool matches. " + found.Hint
+	}
+	var groups []string
+	for _, name := range slices.Sorted(maps.Keys(found.Groups)) {
+		groups = append(groups, fmt.Sprintf("%s (%d)", name, found.Groups[name]))
+	}
+	if len(groups) > 0 {
+		a.notef("Groups: %s\n", strings.Join(groups, ", "))
+	}
+	if found.Hint != "" {
+		a.notef("%s\n", found.Hint)
 	}
 	return nil
 }

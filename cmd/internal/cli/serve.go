@@ -18,7 +18,6 @@ import (
 func (a *app) serveCommand() *cobra.Command {
 	var (
 		listen, otlp string
-		withDemo     bool
 		opts         server.HTTPOptions
 	)
 	cmd := &cobra.Command{
@@ -51,9 +50,6 @@ With neither, the first start makes a token and prints it once. With
 					return err
 				}
 			}
-			if err := a.offerDemo(ctx, withDemo); err != nil {
-				return err
-			}
 			defer tendMemory(ctx)()
 			return a.srv.Serve(ctx, listener, opts)
 		}),
@@ -73,7 +69,6 @@ With neither, the first start makes a token and prints it once. With
 	f.StringVar(&otlp, "otlp-endpoint", "", "send traces to the OTLP/HTTP collector at this `URL` (default: OTEL_EXPORTER_OTLP_ENDPOINT)")
 	f.Var(duration(&opts.SessionIdle), "session-idle", "how long an unused session is kept (default 30m)")
 	f.Var(duration(&opts.Grace), "grace", "how long runs may finish after SIGTERM (default 25s)")
-	f.BoolVar(&withDemo, "demo", false, "add the sample API as the source demo")
 	allowEnvironment(f)
 	return cmd
 }
