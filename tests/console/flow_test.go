@@ -34,7 +34,7 @@ func TestFromNothingToAnApprovedWrite(t *testing.T) {
 	b.until(`document.title.startsWith("(1)")`)
 	harness.WantSent(t, s.api.Spy, "GET /orders")
 	b.click("#" + id + " [value=once]")
-	b.sees("Approved by ann in the console")
+	b.sees("Approved by owner in the console")
 	if got := s.agent.Resume(runID); string(got.Result) != `{"ok":true}` {
 		t.Errorf("resume gave %v", got)
 	}
@@ -46,7 +46,7 @@ func TestFromNothingToAnApprovedWrite(t *testing.T) {
 	b.click(`.card a[href^="/runs/"]`)
 	b.sees(runID, "completed", "about to order", `"ok": true`)
 	b.click(".waterfall details:last-child summary")
-	b.sees("approved by ann in the console")
+	b.sees("approved by owner in the console")
 	b.until(`[...document.querySelectorAll("rect.flight")].filter((r) => r.getBoundingClientRect().width > 0).length == 2`)
 	b.open("/")
 	b.sees("2 calls")
@@ -73,10 +73,10 @@ func TestALinkFromAnotherSiteLeadsToItsApproval(t *testing.T) {
 	follow()
 	b.aim("[value=deny]")
 	b.do(chromedp.Focus(chromedp.CSS("[value=deny]")), chromedp.KeyEvent(kb.Enter))
-	b.sees("Denied by ann")
+	b.sees("Denied by owner")
 	b.until(`document.activeElement.matches(".verdict")`)
 	follow()
-	b.sees("Denied by ann", "/orders/7")
+	b.sees("Denied by owner", "/orders/7")
 }
 
 func TestAClickNeverLandsOnAnotherRequest(t *testing.T) {
@@ -93,14 +93,14 @@ func TestAClickNeverLandsOnAnotherRequest(t *testing.T) {
 	// While the person aims, the first is decided elsewhere and a third arrives.
 	s.home.Run("deny", first)
 	_, third := s.pause(`await tools.shop.orders.delete({id: 3})`)
-	b.sees("Denied by ann at the command line", "/orders/3")
+	b.sees("Denied by owner at the command line", "/orders/3")
 	b.until(`onArrival == "none"`)
 	b.clickAt(onFirst)
 	if now := b.aim("#" + second + " [value=once]"); now != onSecond {
 		t.Errorf("the second request's button moved from %v to %v", onSecond, now)
 	}
 	b.clickAt(onSecond)
-	b.sees("Approved by ann")
+	b.sees("Approved by owner")
 	b.clickAt(onSecond) // the late half of a double click
 	s.agent.Resume(secondRun)
 	b.aim("#" + third + " [value=once]")

@@ -33,7 +33,7 @@ func TestAFailedFormSaysWhyAndKeepsAllButSecrets(t *testing.T) {
 		{addSource, form{"name": "a", "location": s.api.ShopURL(), "document": "x"}, "exactly one", s.api.ShopURL()},
 		{addSource, form{"name": "shop", "location": s.api.ShopURL()}, "already a source named shop", `value="shop"`},
 		{addSource, form{"name": "a", "location": s.api.ShopURL(), "auth": "bearer", "secret": "taken"}, "already a secret named taken", `value="taken"`},
-		{addSource, form{"name": "a", "location": strings.Replace(s.api.ShopURL(), "//", "//ann:hunter2hunter2@", 1)}, "password", s.api.ShopURL()},
+		{addSource, form{"name": "a", "location": strings.Replace(s.api.ShopURL(), "//", "//owner:hunter2hunter2@", 1)}, "password", s.api.ShopURL()},
 		{"/sources/shop/credential", form{"auth": "apiKey", "in": "query"}, "where this API key goes", "selected>query"},
 		{"/sources/shop/login", nil, "OAuth", "shop.orders.list"},
 		{"/policy", form{"pattern": "shop orders", "rule": "deny"}, "not a pattern", `value="shop orders"`},
@@ -127,7 +127,7 @@ func TestADecisionCountsOnce(t *testing.T) {
 	runID, id := s.pause(`await tools.shop.orders.create({body: {note: "x".repeat(100000) + "the end"}}); await tools.shop.orders.delete({id: 1})`)
 	v.get("/approvals/"+id).want(http.StatusOK, long, "Scroll")
 	v.post("/approvals/"+id, form{"choice": "maybe"}).want(rejected, "nothing was decided")
-	v.submit("/approvals/"+id, form{"choice": "always"}).want(http.StatusOK, "Approved for good by ann")
+	v.submit("/approvals/"+id, form{"choice": "always"}).want(http.StatusOK, "Approved for good by owner")
 	v.get("/policy").want(http.StatusOK, "shop.orders.create allow")
 	next := s.agent.Resume(runID).Approvals[0].ID
 	if page, again := v.get("/runs/"+runID), v.get("/runs/"+runID); page.html != again.html {

@@ -28,7 +28,7 @@ type site struct {
 }
 
 func newSite(t *testing.T, flags ...string) *site {
-	s := &site{t: t, home: harness.NewHome(t, "USER=ann"), api: harness.NewUpstream(t)}
+	s := &site{t: t, home: harness.NewHome(t, "USER=owner"), api: harness.NewUpstream(t)}
 	s.Served = s.home.Serve(flags...)
 	s.agent = s.Connect(harness.ClientOptions{})
 	return s

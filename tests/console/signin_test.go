@@ -30,7 +30,7 @@ func TestALinkWorksOnceAndNotForAPreviewer(t *testing.T) {
 
 	cookie := person.signIn(link).want(http.StatusSeeOther).header.Get("Set-Cookie")
 	harness.WantWords(t, cookie, "HttpOnly", "SameSite=Lax")
-	person.get("/").want(http.StatusOK, "ann")
+	person.get("/").want(http.StatusOK, "owner")
 	person.get(path).want(http.StatusSeeOther)
 	previewer.get(path).want(http.StatusUnauthorized, "has been used")
 	previewer.signIn(link).want(http.StatusUnauthorized, "has been used")

@@ -56,7 +56,7 @@ func TestAnUpstreamsQuestionIsAForm(t *testing.T) {
 	b.sees("maximum")
 	b.until(control("seats") + `.value = "4"`)
 	b.click("[value=once]")
-	b.sees("Answered by ann")
+	b.sees("Answered by owner")
 	harness.WantWords(t, string(s.agent.Resume(runID).Result), `"accept"`, `"name":"Ada"`, `"seats":4`, `"outside":false`, `"time":"20"`, `"wishes":["window"]`)
 }
 
