@@ -69,6 +69,7 @@ func Main() {
 			last.Number = wire.Retire
 		}
 		p.send(last)
+		yield()
 		rest.Reset(restAfter)
 	}
 }
