@@ -108,7 +108,7 @@ func TestAKillLosesNoWriteAndRepeatsNone(t *testing.T) {
 		var arrived atomic.Int32
 		api.Handle("/", func(http.ResponseWriter, *http.Request) {
 			if arrived.Add(1) == after {
-				time.AfterFunc(delay, func() { process.Kill() })
+				time.AfterFunc(delay, func() { _ = process.Kill() })
 			}
 		})
 		code := fmt.Sprintf(`const send = i => tools.shop.orders.delete({id: "%d-" + i});

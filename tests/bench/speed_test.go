@@ -91,7 +91,7 @@ func speedAPI(b *testing.B, github []byte, scale int) *httptest.Server {
 			time.Sleep(slowCall)
 		}
 		w.Header().Set("Content-Type", "application/json")
-		w.Write(body)
+		_, _ = w.Write(body)
 	}))
 	b.Cleanup(api.Close)
 	return api

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -120,7 +121,7 @@ func (t *sweepTally) document(b *testing.B, name string, data []byte) {
 		b.Fatal(err)
 	}
 	for _, tool := range content.Tools {
-		if tool.Method == "GET" {
+		if tool.Method == http.MethodGet {
 			if t.gets++; !tool.ReadOnly {
 				t.askingGets++
 			}

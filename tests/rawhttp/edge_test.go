@@ -34,7 +34,7 @@ func newEdge(t *testing.T, opts server.HTTPOptions) edge {
 		t.Fatal(err)
 	}
 	e := edge{srv, httptest.NewServer(handler), t}
-	t.Cleanup(e.Server.Close)
+	t.Cleanup(e.Close)
 	return e
 }
 

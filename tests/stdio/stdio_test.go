@@ -2,6 +2,7 @@ package stdio
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -116,8 +117,9 @@ func TestSourcesAreSharedAndSurviveAKill(t *testing.T) {
 	second, two := home.Stdio(harness.ClientOptions{})
 	first.AddSource("shop", api.ShopURL())
 	second.Want(`return await tools.shop.orders.list()`, `{"ok":true}`)
-	one.Kill()
-	two.Kill()
+	if err := errors.Join(one.Kill(), two.Kill()); err != nil {
+		t.Fatal(err)
+	}
 	harness.WantWords(t, home.Run("run", "-e", "return await tools.shop.orders.list()"), `"ok": true`)
 }
 
