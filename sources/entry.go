@@ -80,6 +80,9 @@ func (o *Opened) Tool(name string) (Tool, bool) {
 	return Tool{}, false
 }
 
+// AwaitsLogin reports whether the source was stored before it could be loaded.
+func (e *Entry) AwaitsLogin() bool { return e.Sizes[partDocument] == 0 }
+
 // Open reads the source's tools, once.
 func (e *Entry) Open() (*Opened, error) {
 	e.mu.Lock()
@@ -91,7 +94,7 @@ func (e *Entry) Open() (*Opened, error) {
 	if kind == nil {
 		return nil, Errorf(SourceError, "the source %s is of the kind %q, which this dotcall doesn't have. Upgrade dotcall", namespace, e.Config.Kind)
 	}
-	if e.Sizes[partDocument] == 0 {
+	if e.AwaitsLogin() {
 		return NewOpened(unloaded{}, nil), nil
 	}
 	tools := make([]Tool, 0, e.Tools)

@@ -31,8 +31,9 @@ func TestDocsNameOnlyFilesAndTestsThatExist(t *testing.T) {
 		t.Fatalf("found %d pages: %v", len(pages), err)
 	}
 	links, names := regexp.MustCompile(`\]\(([^):#]+)[)#]`), regexp.MustCompile("`((?:Test|Fuzz|Benchmark)[A-Z]\\w+)`")
+	blocks := regexp.MustCompile("(?s)```.*?```")
 	for _, page := range append(pages, "../README.md") {
-		text := readFile(t, page)
+		text := blocks.ReplaceAllString(readFile(t, page), "")
 		for _, link := range links.FindAllStringSubmatch(text, -1) {
 			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
 				t.Errorf("%s links to %s, which isn't there", page, link[1])
