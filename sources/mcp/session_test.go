@@ -42,6 +42,8 @@ func TestMain(m *testing.M) {
 type sample struct {
 	*sdk.Server
 	count, waiting, cancelled atomic.Int64
+	// ended frees a waiting call when its test is over, since a cancellation can lose the race with the session's end.
+	ended <-chan struct{}
 }
 
 func (s *sample) add(name string, run func(context.Context, *sdk.CallToolRequest) any) {
@@ -71,7 +73,10 @@ func newSample() *sample {
 		"wait": func(ctx context.Context, req *sdk.CallToolRequest) any {
 			s.waiting.Add(1)
 			_ = req.Session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: req.Params.GetProgressToken(), Progress: 1, Total: 4, Message: "waiting"})
-			<-ctx.Done()
+			select {
+			case <-ctx.Done():
+			case <-s.ended:
+			}
 			return s.cancelled.Add(1)
 		},
 		"ask": func(_ context.Context, req *sdk.CallToolRequest) any {
@@ -114,6 +119,7 @@ func overEachTransport(t *testing.T, test func(t *testing.T, transport string, i
 		t.Run(transport, func(t *testing.T) {
 			t.Parallel()
 			server := newSample()
+			server.ended = t.Context().Done()
 			get := func(*http.Request) *sdk.Server { return server.Server }
 			switch transport {
 			case "stdio":
