@@ -16,7 +16,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-// startNginx runs deploy/nginx.conf with only its addresses and paths changed.
+// startNginx runs docs/nginx.conf with only its addresses and paths changed.
 // The transport that it returns takes every request there.
 func startNginx(t *testing.T, program string, p pair) *http.Transport {
 	t.Helper()
@@ -25,7 +25,7 @@ func startNginx(t *testing.T, program string, p pair) *http.Transport {
 	ok(t, err)
 	address := listener.Addr().String()
 	ok(t, listener.Close())
-	example, err := os.ReadFile("../../deploy/nginx.conf")
+	example, err := os.ReadFile("../../docs/nginx.conf")
 	ok(t, err)
 	site := strings.NewReplacer("listen 443", "listen "+address, "/etc/dotcall", dir,
 		"10.0.0.1:4790", strings.TrimPrefix(p.one.URL, "http://"), "10.0.0.2:4790", strings.TrimPrefix(p.two.URL, "http://")).Replace(string(example))
