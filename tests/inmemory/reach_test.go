@@ -2,6 +2,8 @@ package inmemory
 
 import (
 	"context"
+	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -45,6 +47,46 @@ func TestAddSourceFetchesNothingFromAnOriginWithADeny(t *testing.T) {
 		}
 	}
 	harness.WantSent(t, srv.Spy)
+}
+
+func TestAFetchedDocumentLeadsToNoOriginWithADeny(t *testing.T) {
+	const denied = harness.ShopOrigin + "/orders"
+	document := func(path string) string {
+		return `{"openapi": "3.0.3", "servers": [{"url": "https://other.example"}], "paths": {"/a": {"get": {}}, "/b": ` + path + `}}`
+	}
+	serve := func(text string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(text)) }
+	}
+	const add = `await tools.executor.openapi.addSource({namespace: "twin", spec: "https://other.example/doc"})`
+	const refresh = `await tools.executor.sources.refresh({namespace: "twin"})`
+	for _, action := range []toolsproxy.Action{toolsproxy.Allow, toolsproxy.Ask} {
+		for road, hostile := range map[string]http.HandlerFunc{
+			"a reference": serve(document(`{"$ref": "` + denied + `"}`)),
+			"a redirect":  http.RedirectHandler(denied, http.StatusFound).ServeHTTP,
+		} {
+			t.Run(string(action)+", "+road, func(t *testing.T) {
+				srv, client := withShop(t, server.Options{}, harness.Accepting())
+				setRule(t, srv, "shop.orders.list", toolsproxy.Deny)
+				setRule(t, srv, "executor", action)
+				refused := func(code string) {
+					t.Helper()
+					srv.Spy.Reset()
+					srv.Spy.Handle("GET /doc", hostile)
+					client.WantError(code, "DeniedError")
+					if sent := harness.Sent(srv.Spy); slices.Contains(sent, "GET /orders") {
+						t.Errorf("%s sent %v", code, sent)
+					}
+				}
+				refused(add)
+				srv.Spy.Reset()
+				srv.Spy.Handle("GET /doc", serve(document(`{"get": {}}`)))
+				if run := client.Execute(add + ";" + refresh); run.ErrorName() != "" {
+					t.Fatalf("a harmless document gave %v", run)
+				}
+				refused(refresh)
+			})
+		}
+	}
 }
 
 func TestAScopedCallerLearnsNothingOfOtherSources(t *testing.T) {

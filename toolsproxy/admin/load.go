@@ -19,10 +19,10 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
 
-// load reads the source into c.content. With a list of origins, it fetches
-// from no other, and notes in c.wanted those that it would have.
-func (c *change) load(ctx context.Context, only *[]string) error {
-	watch := &loadWatch{only: only}
+// load reads the source into c.content. With a gate, it fetches only from
+// origins that pass, and notes the others in c.wanted.
+func (c *change) load(ctx context.Context, gate func(origin string) bool) error {
+	watch := &loadWatch{gate: gate}
 	in, err := c.input(watch)
 	if err != nil {
 		return err
@@ -158,7 +158,7 @@ func (c *change) filter() error {
 type loadWatch struct {
 	outbound.Authorizer
 	fetcher outbound.Fetcher
-	only    *[]string
+	gate    func(origin string) bool
 
 	mu                 sync.Mutex
 	authorized, wanted []string
@@ -168,7 +168,7 @@ var errHeldBack = errors.New("no person has approved it yet")
 
 func (w *loadWatch) Fetch(req *http.Request) (*http.Response, error) {
 	origin := outbound.Origin(req.URL)
-	if w.only != nil && !slices.Contains(*w.only, origin) {
+	if w.gate != nil && !w.gate(origin) {
 		w.note(&w.wanted, origin)
 		return nil, &outbound.BlockedError{Origin: origin, Reason: errHeldBack.Error()}
 	}

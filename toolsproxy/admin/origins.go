@@ -41,6 +41,10 @@ func without(origins, these []string) []string {
 	return slices.DeleteFunc(slices.Clone(origins), func(origin string) bool { return slices.Contains(these, origin) })
 }
 
+func leadsToAny(origin string, origins []string) bool {
+	return slices.ContainsFunc(origins, func(other string) bool { return sameService(origin, other) })
+}
+
 // sameService reports whether two origins plainly lead to one place: they
 // differ at most in http against https, or in how they spell loopback.
 func sameService(a, b string) bool {

@@ -32,7 +32,7 @@ func (a *Admin) planAdd(ctx context.Context, caller toolsproxy.Caller, source Ne
 	action := fmt.Sprintf("%s the %s source %q", verb, c.config.Kind, c.config.Namespace)
 	if c.document == nil {
 		action += " from " + brief(c.config.Location)
-	} else if err := c.load(ctx, &[]string{}); len(c.wanted) > 0 {
+	} else if err := c.load(ctx, func(string) bool { return false }); len(c.wanted) > 0 {
 		c.content = nil
 	} else if err != nil {
 		return nil, err
@@ -159,30 +159,37 @@ func (c *change) plan(ctx context.Context, caller toolsproxy.Caller, action stri
 // stores an origin that no question has named.
 func (c *change) loadWithConsent(ctx context.Context, caller toolsproxy.Caller, consent toolsproxy.Consent, origins []string) error {
 	const maxQuestions = 5
-	only := &c.named
-	if c.named = origins; consent.Confirm == nil {
-		c.named, only = nil, nil
+	asks := consent.Confirm != nil // a rule that allows the change leaves nobody to ask
+	if asks {
+		c.named = origins
 	}
 	for range maxQuestions {
 		if c.content == nil {
-			if err := c.load(ctx, only); err != nil && len(c.wanted) == 0 {
+			barred, err := c.barred(ctx, caller)
+			if err != nil {
+				return err
+			}
+			gate := func(origin string) bool {
+				return !leadsToAny(origin, barred) && (!asks || slices.Contains(c.named, origin))
+			}
+			if err := c.load(ctx, gate); err != nil && len(c.wanted) == 0 {
 				return err
 			}
 		}
 		if err := c.checkAllowed(ctx, caller); err != nil {
 			return err
 		}
-		unnamed := without(c.reaches(), c.named)
-		if only == nil || len(unnamed) == 0 {
+		if unnamed := without(c.reaches(), c.named); asks && len(unnamed) > 0 {
+			action := fmt.Sprintf("The document of the source %q also points at %s. Let it reach that too", c.config.Namespace, strings.Join(unnamed, ", "))
+			if err := consent.Confirm(ctx, action, unnamed); err != nil {
+				return err
+			}
+			c.named = union(c.named, unnamed)
+		}
+		if len(c.wanted) == 0 {
 			return nil
 		}
-		action := fmt.Sprintf("The document of the source %q also points at %s. Let it reach that too", c.config.Namespace, strings.Join(unnamed, ", "))
-		if err := consent.Confirm(ctx, action, unnamed); err != nil {
-			return err
-		}
-		if c.named = union(c.named, unnamed); len(c.wanted) > 0 {
-			c.content = nil
-		}
+		c.content = nil
 	}
 	return sources.Errorf(sources.SourceError, "the document keeps pointing at further origins. A person can add it with `dotcall source add`")
 }
@@ -208,24 +215,37 @@ func (c *change) checkAllowed(ctx context.Context, caller toolsproxy.Caller) err
 }
 
 func (c *change) checkRestricted(ctx context.Context, caller toolsproxy.Caller) error {
-	restricted, err := c.a.opts.Proxy.Restricted(ctx, caller)
-	if err != nil || c.isRefresh { // a refresh keeps the location and the ids, so the rules still fit
+	barred, err := c.barred(ctx, caller)
+	if err != nil {
 		return err
 	}
 	// Fetching counts as much as calling: a "document" could be the answer to a denied read.
-	reached := c.reaches()
-	for _, entry := range restricted {
-		name := entry.Config.Namespace
-		if name == c.config.Namespace {
-			return sources.Errorf(sources.DeniedError, "policy denies some of %s, so a script can't replace or remove it. A person can, with `dotcall source`", name)
-		}
-		for _, origin := range reached {
-			if slices.ContainsFunc(entry.Origins, func(other string) bool { return sameService(origin, other) }) {
-				return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied, so a script can't add a source on it or from it. A person can, with `dotcall source add`", origin)
-			}
+	for _, origin := range c.reaches() {
+		if leadsToAny(origin, barred) {
+			return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied, so a script can't add a source on it or from it. A person can, with `dotcall source add`", origin)
 		}
 	}
 	return nil
+}
+
+// barred lists the origins of sources with denied tools, which the change may
+// neither fetch from nor call. It fails if the change would replace such a source.
+func (c *change) barred(ctx context.Context, caller toolsproxy.Caller) (origins []string, err error) {
+	restricted, err := c.a.opts.Proxy.Restricted(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range restricted {
+		if name := entry.Config.Namespace; name == c.config.Namespace && !c.isRefresh {
+			return nil, sources.Errorf(sources.DeniedError, "policy denies some of %s, so a script can't replace or remove it. A person can, with `dotcall source`", name)
+		}
+		origins = union(origins, entry.Origins)
+	}
+	if c.isRefresh { // it keeps the location and the ids, so the rules still fit what it already reached
+		known := union(c.givenOrigins(), c.old.Origins, c.old.Named)
+		origins = slices.DeleteFunc(origins, func(origin string) bool { return leadsToAny(origin, known) })
+	}
+	return origins, nil
 }
 
 // checkBound fails now what the first call would fail, so that no half-usable source is stored.
