@@ -96,6 +96,15 @@ func TestScriptCannotSendASecretWhereItIsNotBound(t *testing.T) {
 	wantNothingStored(t, home, storedSecret, "value-in-the-code")
 }
 
+func TestAKeyThatIsPassedLateLeavesNoTraceInTheFiles(t *testing.T) {
+	home, api := harness.NewHome(t), harness.NewUpstream(t)
+	client, _ := home.Stdio(harness.Accepting())
+	// The pause outlasts several of the journal's batches.
+	client.Value(fmt.Sprintf(`await new Promise(done => setTimeout(done, 150));
+		await tools.executor.openapi.addSource({namespace: "shop", spec: %q, headers: {"X-Key": "value-in-the-code"}})`, api.ShopURL()))
+	wantNothingStored(t, home, "value-in-the-code")
+}
+
 // A rotatingLogin guards an API with tokens. A refresh token works once.
 type rotatingLogin struct {
 	mu               sync.Mutex

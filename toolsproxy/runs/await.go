@@ -64,6 +64,7 @@ func (r *live) await(ctx context.Context, w Watch) *Run {
 			r.mu.Lock()
 			r.awaited = true
 			r.mu.Unlock()
+			r.enter()
 			return unfinished(r.id, logs, pending)
 		}
 		select {

@@ -22,6 +22,7 @@ type live struct {
 	session *toolsproxy.Session
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
+	entered sync.Once
 
 	mu       sync.Mutex
 	changed  chan struct{} // closed and replaced when there is news for Await
@@ -48,9 +49,21 @@ func newLive(ctx context.Context, m *Manager, req Request) *live {
 	return r
 }
 
+// keyGrace is how long a script that may spell out a key stays out of the journal
+// while it does nothing. The key is masked only once it is passed as a header,
+// and text that a database once held stays in its files.
+const keyGrace = 5 * time.Second
+
+// enter gives the run its row in the journal's next batch.
+func (r *live) enter() { r.entered.Do(func() { r.m.journal.addRun(r) }) }
+
 func (r *live) run() {
 	defer r.cancel(nil)
-	r.m.journal.addRun(r)
+	if strings.Contains(r.req.Code, "addSource") && strings.Contains(r.req.Code, "headers") {
+		defer time.AfterFunc(keyGrace, r.enter).Stop()
+	} else {
+		r.enter()
+	}
 	r.req.Turn.Wait(r.ctx)
 	value, err := r.m.opts.Pool.Run(r.ctx, sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout}, r)
 	r.req.Turn.End()
@@ -164,6 +177,7 @@ func (r *live) Record(call toolsproxy.CallRecord) {
 		r.writes = append(r.writes, briefWrite(call))
 	}
 	r.mu.Unlock()
+	r.enter()
 	r.m.journal.addCall(RunCall{r.id, call})
 	if call.Write && call.Outcome != toolsproxy.Skipped {
 		r.m.journal.flushNow(r.ctx) // a crash from here on finds the outcome
