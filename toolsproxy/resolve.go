@@ -35,13 +35,13 @@ func (v *view) resolve(caller Caller, id string) (target, error) {
 	if err != nil {
 		return target{}, err
 	}
-	if entry := v.Entry(namespace); entry != nil && entry.AwaitsLogin() && v.judge(caller, id, true).Action != Deny {
-		return target{}, sources.Errorf(sources.AuthError, "%s shows its tools only after a login: a person must run `dotcall login %[1]s`", namespace)
-	}
 	if opened != nil {
 		if tool, ok := opened.Tool(name); ok {
 			return target{id: id, namespace: namespace, tool: tool, source: opened.Source}, nil
 		}
+	}
+	if entry := v.Entry(namespace); entry != nil && entry.AwaitsLogin() && v.judge(caller, id, true).Action != Deny {
+		return target{}, sources.Errorf(sources.AuthError, "%s shows its tools only after a login: a person must run `dotcall login %[1]s`", namespace)
 	}
 	return target{}, v.notFound(caller, id)
 }
