@@ -18,10 +18,6 @@ func addShopFrom(url string) string {
 	return fmt.Sprintf(`return await tools.executor.openapi.addSource({namespace: "shop", spec: %q})`, url)
 }
 
-func serveText(text string) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, text) }
-}
-
 // refusing accepts every question but those that name something.
 func refusing(word string) harness.ClientOptions {
 	return harness.ClientOptions{Answer: func(_ context.Context, q *mcp.ElicitParams) *mcp.ElicitResult {
@@ -43,10 +39,10 @@ func TestAddSourceAsksBeforeItFetches(t *testing.T) {
 
 func TestAddSourceAsksAgainOnlyForANewOrigin(t *testing.T) {
 	srv := harness.Embed(t, server.Options{})
-	srv.Spy.Handle("/same.yaml", serveText(harness.Shop("https://docs.example")))
-	srv.Spy.Handle("/other.yaml", serveText(harness.Shop(harness.ShopOrigin)))
-	srv.Spy.Handle("/ref.yaml", serveText(`{"openapi": "3.0.3", "servers": [{"url": "/"}], "paths": {"/x": {"$ref": "https://parts.example/x.json"}}}`))
-	srv.Spy.Handle("/x.json", serveText(`{"get": {"operationId": "op"}}`))
+	srv.Spy.Handle("/same.yaml", harness.ServeText(harness.Shop("https://docs.example")))
+	srv.Spy.Handle("/other.yaml", harness.ServeText(harness.Shop(harness.ShopOrigin)))
+	srv.Spy.Handle("/ref.yaml", harness.ServeText(`{"openapi": "3.0.3", "servers": [{"url": "/"}], "paths": {"/x": {"$ref": "https://parts.example/x.json"}}}`))
+	srv.Spy.Handle("/x.json", harness.ServeText(`{"get": {"operationId": "op"}}`))
 
 	client := srv.Connect(t, refusing("shop.example")) // and its "for the run" must not cover the second question
 	client.WantError(addShopFrom("https://docs.example/other.yaml"), "DeniedError")
@@ -67,17 +63,17 @@ func TestRefreshReportsChangesAndKeepsTheSourceOnFailure(t *testing.T) {
 	const refresh = `const {added, changed, removed} = await tools.executor.sources.refresh({namespace: "shop"}); return [added, changed, removed]`
 	srv := harness.Embed(t, server.Options{})
 	document := harness.Shop(harness.ShopOrigin)
-	srv.Spy.Handle("/shop.yaml", serveText(document))
+	srv.Spy.Handle("/shop.yaml", harness.ServeText(document))
 	client := srv.Connect(t, harness.Accepting())
 	client.AddSource("shop", harness.ShopOrigin+"/shop.yaml")
 	client.Want(refresh, `[[],[],[]]`)
 
-	srv.Spy.Handle("/shop.yaml", serveText(strings.NewReplacer("name: status", "name: state", "/approve", "/bless", "approveThing", "bless").Replace(document)))
+	srv.Spy.Handle("/shop.yaml", harness.ServeText(strings.NewReplacer("name: status", "name: state", "/approve", "/bless", "approveThing", "bless").Replace(document)))
 	client.Want(refresh, `[["shop.approve.bless"],["shop.orders.list"],["shop.approve.approveThing"]]`)
 
-	srv.Spy.Handle("/shop.yaml", serveText("<html>Down for maintenance</html>"))
+	srv.Spy.Handle("/shop.yaml", harness.ServeText("<html>Down for maintenance</html>"))
 	client.WantError(refresh, "SourceError")
-	srv.Spy.Handle("/shop.yaml", serveText(harness.Shop("https://elsewhere.example")))
+	srv.Spy.Handle("/shop.yaml", harness.ServeText(harness.Shop("https://elsewhere.example")))
 	client.WantError(refresh, "DeniedError", "can't move")
 	client.WantError(addShopFrom(harness.Shop("https://elsewhere.example")), "DeniedError", "can't move")
 
@@ -137,9 +133,9 @@ func TestAMovedSourceLeavesItsSecretBehind(t *testing.T) {
 	home.Pipe("the-value-of-the-secret", "secret", "set", "key")
 	add := []string{"source", "add", "shop", api.URL + "/moving.yaml", "--bearer", "key"}
 	for _, again := range [][]string{{"source", "refresh", "shop"}, add} {
-		api.Handle("/moving.yaml", serveText(harness.Shop(api.URL)))
+		api.Handle("/moving.yaml", harness.ServeText(harness.Shop(api.URL)))
 		home.Run(add...)
-		api.Handle("/moving.yaml", serveText(harness.Shop(other.URL)))
+		api.Handle("/moving.yaml", harness.ServeText(harness.Shop(other.URL)))
 		harness.WantWords(t, home.Try("", again...).Stderr, "now sends calls to "+other.URL)
 		harness.WantWords(t, home.Try("", "call", "shop.orders.list", "--allow-host", other.URL).Stderr, "AuthError", "--origin "+other.URL)
 		home.Run("source", "remove", "shop")

@@ -79,7 +79,7 @@ func TestAScriptCannotRenameWhatIsDenied(t *testing.T) {
 	for _, origin := range []string{harness.ShopOrigin, "https://SHOP.example:443/v2", "https://shop.example./", "http://shop.example"} {
 		client.WantError(add("twin", harness.Shop(origin)), "DeniedError", "dotcall source add")
 	}
-	srv.Spy.Handle("docs.example/", serveText(harness.Shop(harness.ShopOrigin)))
+	srv.Spy.Handle("docs.example/", harness.ServeText(harness.Shop(harness.ShopOrigin)))
 	client.WantError(add("twin", "https://docs.example/shop.yaml"), "DeniedError")
 	client.WantError(add("shop", harness.Shop(harness.ShopOrigin)), "DeniedError", "can't replace or remove")
 	client.WantError(`await tools.executor.sources.remove({namespace: "shop"})`, "DeniedError", "can't replace or remove")

@@ -54,14 +54,11 @@ func TestAFetchedDocumentLeadsToNoOriginWithADeny(t *testing.T) {
 	document := func(path string) string {
 		return `{"openapi": "3.0.3", "servers": [{"url": "https://other.example"}], "paths": {"/a": {"get": {}}, "/b": ` + path + `}}`
 	}
-	serve := func(text string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(text)) }
-	}
 	const add = `await tools.executor.openapi.addSource({namespace: "twin", spec: "https://other.example/doc"})`
 	const refresh = `await tools.executor.sources.refresh({namespace: "twin"})`
 	for _, action := range []toolsproxy.Action{toolsproxy.Allow, toolsproxy.Ask} {
 		for road, hostile := range map[string]http.HandlerFunc{
-			"a reference": serve(document(`{"$ref": "` + denied + `"}`)),
+			"a reference": harness.ServeText(document(`{"$ref": "` + denied + `"}`)),
 			"a redirect":  http.RedirectHandler(denied, http.StatusFound).ServeHTTP,
 		} {
 			t.Run(string(action)+", "+road, func(t *testing.T) {
@@ -79,7 +76,7 @@ func TestAFetchedDocumentLeadsToNoOriginWithADeny(t *testing.T) {
 				}
 				refused(add)
 				srv.Spy.Reset()
-				srv.Spy.Handle("GET /doc", serve(document(`{"get": {}}`)))
+				srv.Spy.Handle("GET /doc", harness.ServeText(document(`{"get": {}}`)))
 				if run := client.Execute(add + ";" + refresh); run.ErrorName() != "" {
 					t.Fatalf("a harmless document gave %v", run)
 				}

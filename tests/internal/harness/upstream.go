@@ -88,3 +88,8 @@ func WantSent(t testing.TB, spy *outboundtest.Spy, want ...string) {
 		t.Errorf("sent:\n%s\nwant:\n%s", got, want)
 	}
 }
+
+// ServeText answers every request with the text.
+func ServeText(text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(text)) }
+}
