@@ -101,3 +101,13 @@ func BenchmarkCrowd(b *testing.B) {
 	}
 	b.ReportMetric(2000*float64(b.N)/b.Elapsed().Seconds(), "runs/s")
 }
+
+func BenchmarkReplayOf1000Calls(b *testing.B) {
+	s := sandbox.Script{Code: `for (let i = 0; i < 1000; i++) await tools.echo({i, text: "x".repeat(1000)}); await tools.pause()`}
+	pieces := runToPause(b, shared, s)
+	for b.Loop() {
+		if _, _, err := goOn(b, shared, s, pieces); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -27,9 +27,13 @@ func (r *run) startCall(ctx context.Context, f wire.Frame) error {
 	}
 	r.calls++
 	call := &Call{ID: validText(f.Part(0)), Seq: r.calls, Args: valueFromWire(args), Options: valueFromWire(options), run: r}
+	if settled := r.noteCall(call, f); settled {
+		return nil
+	}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.noteBudget()
 	switch {
 	case r.state == stateEnded:
 	case r.state != stateRunning:
@@ -42,14 +46,19 @@ func (r *run) startCall(ctx context.Context, f wire.Frame) error {
 		r.argBytes += f.Size()
 		r.inFlight[call] = &callState{size: f.Size()}
 		seq := call.Seq // the host may write to call
-		r.tasks.Go(func() {
+		start := func() {
 			reply := r.perform(ctx, call, seq)
 			if ctx.Err() != nil {
 				// The call saw the cancellation first. The script must not catch it.
 				r.stop(cancelled(ctx))
 			}
 			r.finishCall(call, reply)
-		})
+		}
+		if r.replay != nil {
+			r.replay.held = append(r.replay.held, start)
+		} else {
+			r.tasks.Go(start)
+		}
 	}
 	return nil
 }

@@ -67,9 +67,11 @@ func (r *run) changeParks(call *Call, by int) {
 
 // workerIdle notes that the worker has handled so many frames, and has a
 // timer due after next, if that is positive.
-func (r *run) workerIdle(handled int, next time.Duration) {
+func (r *run) workerIdle(handled int, next, cpuLeft time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.cpuLeft = min(r.cpuLeft, cpuLeft)
+	r.noteBudget()
 	if r.state != stateRunning || handled != r.sent {
 		return
 	}
@@ -97,6 +99,7 @@ func (r *run) parkIfWaiting() {
 		r.stopLocked((*Error)(wire.TooManyParked(r.pool.options.Parked)))
 		return
 	}
+	r.noteBudget()
 	r.state, r.parkedAt = stateParked, time.Now()
 	r.timeLimit.Stop()
 	r.cancelWake()
@@ -104,6 +107,7 @@ func (r *run) parkIfWaiting() {
 }
 
 func (r *run) setEnded() {
+	r.noteBudget()
 	if r.state == stateParked {
 		r.pool.unpark()
 	}
@@ -140,5 +144,6 @@ func (r *run) wakeWith(f wire.Frame) {
 	r.cancelWake()
 	r.state = stateRunning
 	r.sent++
+	r.tape.addInput(f)
 	r.worker.enqueue(f)
 }

@@ -24,6 +24,7 @@ type run struct {
 	worker *process
 	host   Host
 	limits wire.Limits
+	tape   *Tape
 	tasks  sync.WaitGroup // goroutines that use the host
 
 	nestedRoom *semaphore.Weighted // bytes that nested scripts may take; see runNested
@@ -35,6 +36,8 @@ type run struct {
 
 	// mu guards the fields below. Take it before Pool.mu or process.mu.
 	mu          sync.Mutex
+	replay      *replay // nil once the run is live; the goroutine in execute may read it without mu
+	cpuLeft     time.Duration
 	stopped     *Error // why stop was called, if it was
 	inFlight    map[*Call]*callState
 	argBytes    int // of the calls in flight
@@ -63,12 +66,18 @@ func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
 	r.hasTools = len(s.Spec) == 0
 	callCtx, cancelCalls := context.WithCancel(ctx)
 	r.mu.Lock()
-	r.cancelCalls, r.callsDone = cancelCalls, callCtx.Done()
-	r.startTimeLimit(r.limits.Time)
+	start := r.startFrame(s)
+	r.cancelCalls, r.callsDone, r.cpuLeft = cancelCalls, callCtx.Done(), r.limits.CPU
+	if r.replay != nil {
+		r.startTimeLimit(r.pool.limits.Time + r.limits.CPU) // only so that no replay can hang
+	} else {
+		r.startTimeLimit(r.limits.Time)
+	}
+	r.noteBudget()
 	r.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { r.stop(cancelled(ctx)) })()
 
-	r.worker.send(wire.Frame{Kind: wire.Run, Parts: [][]byte{[]byte(s.Code), s.Spec}})
+	r.worker.send(start)
 	last, err := r.serve(callCtx)
 	var value Value
 	var failure *Error
@@ -77,6 +86,8 @@ func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
 	}
 	if err != nil {
 		failure = r.workerFailure(err)
+	} else if short := r.leftOver(); short != nil && (failure == nil || failure.LimitName() == "") {
+		value, failure = Value{}, short
 	}
 
 	stopped := r.end()
@@ -104,8 +115,15 @@ func (r *run) serve(ctx context.Context) (wire.Frame, error) {
 			for _, line := range r.logs.Admit(validText(f.Part(0))) {
 				r.host.Log(line)
 			}
+		case f.Kind == wire.Readings:
+			r.tape.add(tapeReadings, 0, f.Part(0))
 		case f.Kind == wire.Idle:
-			r.workerIdle(f.Number, f.Duration(0))
+			if r.replay != nil {
+				r.play(f.Number)
+			}
+			if r.replay == nil {
+				r.workerIdle(f.Number, f.Duration(0), f.Duration(1))
+			}
 		case f.Kind == wire.NestedReturn, f.Kind == wire.NestedFail:
 			err = r.finishNested(f)
 		case f.Kind == wire.Call && r.hasTools:
@@ -126,7 +144,16 @@ func (r *run) listKeys(ctx context.Context, prefix string) error {
 	if r.worker.hasQueued(wire.Keys) {
 		return errors.New("keys were asked for twice at once")
 	}
-	r.worker.send(wire.JSONFrame(wire.Keys, 0, r.host.Keys(ctx, prefix)))
+	answer, found := r.replayKeys(prefix)
+	if !found {
+		answer = wire.JSONFrame(wire.Keys, 0, r.host.Keys(ctx, prefix))
+		if ctx.Err() != nil {
+			r.stop(cancelled(ctx)) // the host may have given up, and its answer must not be recorded
+			return nil
+		}
+		r.tape.add(tapeKeys, 0, []byte(prefix), answer.Part(0))
+	}
+	r.worker.send(answer)
 	return nil
 }
 
@@ -196,5 +223,14 @@ func (r *run) end() *Error {
 
 func (r *run) startTimeLimit(left time.Duration) {
 	r.deadline = time.Now().Add(left)
-	r.timeLimit = time.AfterFunc(left, func() { r.stop((*Error)(r.limits.Exceeded(wire.LimitTime))) })
+	limits := r.limits
+	r.timeLimit = time.AfterFunc(left, func() { r.stop((*Error)(limits.Exceeded(wire.LimitTime))) })
+}
+
+// noteBudget tells the tape what is left of the limits. It needs r.mu held.
+func (r *run) noteBudget() {
+	if r.tape != nil && r.replay == nil && r.state < stateParked {
+		left := time.Until(r.deadline)
+		r.tape.setBudget(budget{r.limits.Calls, r.limits.Time - left, left, r.cpuLeft})
+	}
 }

@@ -56,6 +56,8 @@ type Script struct {
 	// memory, and ends with it at the latest. A nested script needs a Spec. Its
 	// logs are dropped, and its Timeout and Host are not used.
 	Parent *Call
+	// Tape, if set, records the run, after a replay of what it holds already.
+	Tape *Tape
 }
 
 // A Host is everything that a script can reach. Its methods are called

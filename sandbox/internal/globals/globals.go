@@ -8,6 +8,7 @@ package globals
 
 import (
 	"embed"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/dop251/goja"
@@ -37,25 +38,33 @@ var exports = []struct{ file, names string }{
 // A loader runs the files for one runtime.
 type loader struct {
 	*jsvalue.Realm
+	script  Script
 	natives *goja.Object
 	loaded  map[string]*goja.Object
 }
 
+// A Script is what the globals need from their runtime's owner.
+type Script interface {
+	Console
+	// Random is the source of crypto's bytes.
+	Random() *rand.ChaCha8
+}
+
 // Install adds the globals to a fresh realm.
-func Install(realm *jsvalue.Realm, out Console) {
+func Install(realm *jsvalue.Realm, script Script) {
 	installSort(realm)
 	installQueueMethods(realm)
 	installSubjects(realm)
 	installOperandCheck(realm)
 	global := realm.VM.GlobalObject()
-	l := &loader{Realm: realm, loaded: map[string]*goja.Object{}}
+	l := &loader{Realm: realm, script: script, loaded: map[string]*goja.Object{}}
 	realm.NewBlob = l.newBlob
 	for _, export := range exports {
 		l.defineExports(global, export.file, export.names)
 	}
 	// Each method costs every run a microsecond, so these wait until their owner is used.
 	l.defineLazily(global, "console", func() goja.Value {
-		console := newConsole(realm, out)
+		console := newConsole(realm, script)
 		l.defineExports(console, "console", "assert count dir groupEnd table time timeEnd timeLog")
 		return console
 	})

@@ -1,7 +1,6 @@
 package globals
 
 import (
-	"crypto/rand"
 	"crypto/sha1" //nolint:gosec // crypto.subtle.digest offers it, and git ids need it
 	"crypto/sha256"
 	"crypto/sha512"
@@ -92,7 +91,7 @@ func (l *loader) toText(call goja.FunctionCall) goja.Value {
 }
 
 func (l *loader) randomFill(call goja.FunctionCall) goja.Value {
-	_, _ = rand.Read(l.bytesArgument(call)) // never fails
+	_, _ = l.script.Random().Read(l.bytesArgument(call)) // never fails
 	return call.Argument(0)
 }
 

@@ -21,17 +21,18 @@ import (
 // A Kind says what a frame means.
 type Kind uint8
 
-// Frames from the parent. Resolve, Reject, Wake, Delay and Nest wake the worker,
-// and both sides count those.
+// Frames from the parent. Resolve, Reject, Wake, Delay, Nest and Live wake the
+// worker, and both sides count those.
 const (
 	Setup   Kind = iota + 1 // Limits as JSON
-	Run                     // code, spec
+	Run                     // number: Replaying or 0; code, spec, a seed, the Readings to replay
 	Resolve                 // number: the call; a Value
 	Reject                  // number: the call; a Failure
 	Wake                    // a timer is due
 	Delay                   // a duration spent parked, by which timers are delayed
 	Keys                    // answers ListKeys: names as JSON
 	Nest                    // number: an id; code, spec. Starts a script inside the current run
+	Live                    // the time used so far, and the CPU time left. Ends a replay
 )
 
 // Frames from the worker. In Idle, Return and Fail the number counts the waking
@@ -41,12 +42,22 @@ const (
 	Call                          // id, then two Values; calls are numbered from 1 by their order
 	ListKeys                      // a dotted prefix
 	Log                           // a line
-	Idle                          // the duration until the next timer, or 0
+	Idle                          // the duration until the next timer, or 0; the CPU time left
 	Return                        // a Value; ends the run
 	Fail                          // a Failure; ends the run
 	NestedReturn                  // number: the id from Nest; a Value
 	NestedFail                    // number: the id from Nest; a Failure
+	Readings                      // what the script read from its clocks since the last frame
 )
+
+// Replaying, as the number of a Run, says that the frames up to Live are those of an earlier run.
+const Replaying = 1
+
+// ReplayWindow is how many frames of a replay may be sent ahead of the worker, which must be able to read them all.
+const ReplayWindow = 64
+
+// SeedSize is the bytes of the seed behind a script's random numbers.
+const SeedSize = 32
 
 // Retire, as the number of a Return or a Fail, asks the pool not to reuse the worker.
 const Retire = -1
@@ -70,9 +81,13 @@ func JSONFrame[T Limits | []string](kind Kind, number int, v T) Frame {
 	return Frame{kind, number, [][]byte{part}}
 }
 
-// DurationFrame returns a frame whose one part is d.
-func DurationFrame(kind Kind, number int, d time.Duration) Frame {
-	return Frame{kind, number, [][]byte{binary.AppendVarint(nil, int64(d))}}
+// DurationFrame returns a frame with a part for each duration.
+func DurationFrame(kind Kind, number int, durations ...time.Duration) Frame {
+	parts := make([][]byte, len(durations))
+	for i, d := range durations {
+		parts[i] = binary.AppendVarint(nil, int64(d))
+	}
+	return Frame{kind, number, parts}
 }
 
 // Part returns part i, or nil if it is empty or missing.

@@ -84,6 +84,14 @@ func TooManyParked(parked int) *Failure {
 	}
 }
 
+// Diverged returns the error for a replay that didn't go as the earlier run did.
+func Diverged(how string) *Failure {
+	return &Failure{
+		Name:    "InterruptedError",
+		Message: "the run couldn't be rebuilt from its log, as may happen after an upgrade of dotcall: " + how + ". Nothing more was sent",
+	}
+}
+
 func byteSize(n int64) string {
 	switch {
 	case n%(1<<20) == 0:

@@ -1,7 +1,9 @@
 package worker
 
 import (
+	"crypto/rand"
 	"slices"
+	"time"
 
 	"github.com/dotcall/dotcall/sandbox/internal/wire"
 )
@@ -10,10 +12,11 @@ import (
 // They share the worker, and so its limits, but no JavaScript object: a nested
 // script's result goes to the parent. Only the main goroutine uses a run.
 type run struct {
-	parent   *parent
-	watchdog *watchdog
-	top      *script
-	nested   []nestedScript // those that haven't ended, oldest first
+	parent    *parent
+	watchdog  *watchdog
+	stopwatch *stopwatch
+	top       *script
+	nested    []nestedScript // those that haven't ended, oldest first
 
 	handled int  // frames that woke this run
 	retire  bool // a script's outcome asked for it
@@ -25,15 +28,23 @@ type nestedScript struct {
 }
 
 func newRun(p *parent, limits wire.Limits, w *watchdog) *run {
-	top := newScript(p, limits)
+	top := newScript(p, limits, &stopwatch{})
+	top.readings = &p.readings
 	top.logs = new(wire.NewLogBudget(limits.Logs))
 	top.installTools()
-	return &run{parent: p, watchdog: w, top: top}
+	return &run{parent: p, watchdog: w, stopwatch: top.stopwatch, top: top}
 }
 
-// execute runs a script and returns the run's last frame.
-func (r *run) execute(code, document []byte) wire.Frame {
-	end := r.top.advance(func() error { return r.top.start(code, document) })
+// execute runs the script in a Run frame, and returns the run's last frame.
+func (r *run) execute(start wire.Frame) wire.Frame {
+	copy(r.top.seed[:], start.Part(2))
+	r.parent.readings = readings{earlier: start.Part(3), mismatch: r.clocksDiverged}
+	if start.Number == wire.Replaying {
+		r.watchdog.allowCPU(2 * r.top.limits.CPU) // this machine may be slower than the last
+	} else {
+		r.stopwatch.start = time.Now()
+	}
+	end := r.top.advance(func() error { return r.top.start(start.Part(0), start.Part(1)) })
 	for end == nil {
 		end = r.handle(r.wait())
 	}
@@ -42,6 +53,10 @@ func (r *run) execute(code, document []byte) wire.Frame {
 		number = wire.Retire
 	}
 	return end.frame(wire.Return, wire.Fail, number)
+}
+
+func (r *run) clocksDiverged() {
+	r.parent.failAndExit(wire.Diverged("the script read the clock at other points than before"))
 }
 
 func (o *outcome) frame(returned, failed wire.Kind, number int) wire.Frame {
@@ -53,13 +68,14 @@ func (o *outcome) frame(returned, failed wire.Kind, number int) wire.Frame {
 
 // wait tells the parent when the next timer is due, and sleeps until a frame comes.
 func (r *run) wait() wire.Frame {
-	soonest := r.top.timers.next()
+	now := r.stopwatch.elapsed()
+	soonest := r.top.timers.next(now)
 	for _, n := range r.nested {
-		if next := n.timers.next(); next > 0 && (soonest == 0 || next < soonest) {
+		if next := n.timers.next(now); next > 0 && (soonest == 0 || next < soonest) {
 			soonest = next
 		}
 	}
-	r.parent.send(wire.DurationFrame(wire.Idle, r.handled, soonest))
+	r.parent.send(wire.DurationFrame(wire.Idle, r.handled, soonest, r.watchdog.cpuLeft()))
 	r.watchdog.set(waiting)
 	f := <-r.parent.frames
 	r.watchdog.set(computing)
@@ -72,19 +88,24 @@ func (r *run) wait() wire.Frame {
 func (r *run) handle(f wire.Frame) *outcome {
 	switch f.Kind {
 	case wire.Delay:
-		r.top.timers.delay(f.Duration(0))
-		for _, n := range r.nested {
-			n.timers.delay(f.Duration(0))
+		r.stopwatch.start = r.stopwatch.start.Add(f.Duration(0))
+		return nil
+	case wire.Live:
+		if r.parent.readings.anyLeft() {
+			r.clocksDiverged()
 		}
+		*r.stopwatch = stopwatch{start: time.Now(), base: max(r.stopwatch.base, f.Duration(0))}
+		r.watchdog.allowCPU(min(f.Duration(1), r.top.limits.CPU))
 		return nil
 	case wire.Nest:
-		n := nestedScript{newScript(r.parent, r.top.limits), f.Number}
+		n := nestedScript{newScript(r.parent, r.top.limits, r.stopwatch), f.Number}
+		_, _ = rand.Read(n.seed[:]) // never fails
 		if ended := r.advanceNested(n, func() error { return n.start(f.Part(0), f.Part(1)) }); !ended {
 			r.nested = append(r.nested, n)
 		}
 	}
 	r.nested = slices.DeleteFunc(r.nested, func(n nestedScript) bool {
-		return n.timers.anyDue() && r.advanceNested(n, n.fireTimers)
+		return n.timers.anyDue(r.stopwatch.elapsed()) && r.advanceNested(n, n.fireTimers)
 	})
 	return r.top.advance(func() error {
 		if f.Kind == wire.Resolve || f.Kind == wire.Reject {

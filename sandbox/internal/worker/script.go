@@ -3,6 +3,7 @@ package worker
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"sync"
 	"time"
@@ -33,9 +34,14 @@ type script struct {
 	timers   timers
 	rejected rejections
 
+	stopwatch *stopwatch
+	readings  *readings // nil for a nested script
+	seed      [wire.SeedSize]byte
+	random    *rand.ChaCha8 // made on first use
+
 	main       *goja.Promise // the script's value
 	calledMain bool          // that value was a function, and main is now its value
-	graceEnd   time.Time     // when timerGrace runs out; zero until it starts
+	graceEnd   time.Duration // when timerGrace runs out; zero until it starts
 }
 
 // An outcome is how a script ended: with a value, or else a failure.
@@ -46,11 +52,13 @@ type outcome struct {
 }
 
 // newScript returns a runtime that has every global except tools and spec.
-func newScript(p *parent, limits wire.Limits) *script {
+func newScript(p *parent, limits wire.Limits, w *stopwatch) *script {
 	vm := goja.New()
 	vm.SetParserOptions(parser.WithDisableSourceMaps) // or eval could read files
 	vm.SetMaxCallStackSize(wire.MaxStack)
-	s := &script{Realm: jsvalue.NewRealm(vm), parent: p, limits: limits}
+	s := &script{Realm: jsvalue.NewRealm(vm), parent: p, limits: limits, stopwatch: w}
+	vm.SetTimeSource(s.wallTime)
+	vm.SetRandSource(func() float64 { return rand.New(s.Random()).Float64() })
 	vm.SetPromiseRejectionTracker(s.rejected.track)
 	s.InstallJSON()
 	globals.Install(s.Realm, s)
@@ -58,10 +66,18 @@ func newScript(p *parent, limits wire.Limits) *script {
 	return s
 }
 
-// Logging implements globals.Console.
+// Random implements globals.Script. ChaCha8 is fit for secrets, and a replay gets the same bytes from the same seed.
+func (s *script) Random() *rand.ChaCha8 {
+	if s.random == nil {
+		s.random = rand.NewChaCha8(s.seed)
+	}
+	return s.random
+}
+
+// Logging implements globals.Script.
 func (s *script) Logging() bool { return s.logs != nil && !s.logs.Spent() }
 
-// Log implements globals.Console. The line is sent at once, to survive a kill.
+// Log implements globals.Script. The line is sent at once, to survive a kill.
 // The parent applies the same budget to it, and adds the notice.
 func (s *script) Log(line string) {
 	line = wire.Clip(line, s.limits.Logs+1)
@@ -158,13 +174,13 @@ func (s *script) result() (wire.Value, error) {
 	case s.main.State() == goja.PromiseStateRejected:
 		return wire.Value{}, thrown{s.main.Result()}
 	case s.calls.outstanding() > 0:
-		s.graceEnd = time.Time{}
+		s.graceEnd = 0
 		return wire.Value{}, jsvalue.ErrPending
 	case s.main.State() == goja.PromiseStatePending:
 		return wire.Value{}, s.stillPending()
 	}
-	if s.graceEnd.IsZero() {
-		s.graceEnd = time.Now().Add(timerGrace)
+	if s.graceEnd == 0 && s.timers.Len() > 0 {
+		s.graceEnd = s.timerTime() + timerGrace
 	}
 	if s.timers.hasTimeoutBy(s.graceEnd) {
 		return wire.Value{}, jsvalue.ErrPending
@@ -199,7 +215,7 @@ func (s *script) encodeResult() (result wire.Value, err error) {
 // stillPending is for a pending promise that no call is left to settle. It
 // returns jsvalue.ErrPending if a timer still could, and otherwise the failure.
 func (s *script) stillPending() error {
-	if s.timers.next() > 0 {
+	if s.timers.Len() > 0 {
 		return jsvalue.ErrPending
 	}
 	if reason := s.rejected.first(); reason != nil {

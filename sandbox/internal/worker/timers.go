@@ -13,7 +13,7 @@ import (
 
 type timer struct {
 	id     int64
-	due    time.Time
+	due    time.Duration // on the stopwatch
 	period time.Duration // zero unless it repeats
 	fire   func()
 	index  int // in the heap
@@ -30,7 +30,7 @@ func (t *timers) Len() int { return len(t.heap) }
 
 func (t *timers) Less(i, j int) bool {
 	a, b := t.heap[i], t.heap[j]
-	return a.due.Before(b.due) || a.due.Equal(b.due) && a.id < b.id
+	return a.due < b.due || a.due == b.due && a.id < b.id
 }
 
 func (t *timers) Swap(i, j int) {
@@ -54,27 +54,21 @@ func (t *timers) Pop() any {
 }
 
 // next returns the time until the next timer, which is positive, or 0 for none.
-func (t *timers) next() time.Duration {
+func (t *timers) next(now time.Duration) time.Duration {
 	if len(t.heap) == 0 {
 		return 0
 	}
-	return max(1, time.Until(t.heap[0].due))
+	return max(1, t.heap[0].due-now)
 }
 
-func (t *timers) anyDue() bool { return len(t.heap) > 0 && !t.heap[0].due.After(time.Now()) }
-
-func (t *timers) delay(by time.Duration) {
-	for _, pending := range t.heap {
-		pending.due = pending.due.Add(by)
-	}
-}
+func (t *timers) anyDue(now time.Duration) bool { return len(t.heap) > 0 && t.heap[0].due <= now }
 
 func (t *timers) hasTimeout() bool {
 	return slices.ContainsFunc(t.heap, func(p *timer) bool { return p.period == 0 })
 }
 
-func (t *timers) hasTimeoutBy(end time.Time) bool {
-	return slices.ContainsFunc(t.heap, func(p *timer) bool { return p.period == 0 && !p.due.After(end) })
+func (t *timers) hasTimeoutBy(end time.Duration) bool {
+	return slices.ContainsFunc(t.heap, func(p *timer) bool { return p.period == 0 && p.due <= end })
 }
 
 func (s *script) installTimers() {
@@ -97,7 +91,7 @@ func (s *script) setTimer(call goja.FunctionCall, repeats bool) goja.Value {
 	}
 	arguments := slices.Clone(call.Arguments[min(2, len(call.Arguments)):])
 	s.timers.lastID++
-	added := &timer{id: s.timers.lastID, due: time.Now().Add(delay), fire: func() { jsvalue.Call(callback, goja.Undefined(), arguments...) }}
+	added := &timer{id: s.timers.lastID, due: s.timerTime() + delay, fire: func() { jsvalue.Call(callback, goja.Undefined(), arguments...) }}
 	if repeats {
 		added.period = delay
 	}
@@ -114,10 +108,13 @@ func (s *script) clearTimer(call goja.FunctionCall) goja.Value {
 
 // fireTimers runs the timers that are due now, each with its promise jobs.
 func (s *script) fireTimers() error {
-	for now := time.Now(); s.timers.Len() > 0 && !s.timers.heap[0].due.After(now); {
+	if s.timers.Len() == 0 {
+		return nil // without a reading of the clock, which would have to be kept
+	}
+	for now := s.timerTime(); s.timers.anyDue(now); {
 		due := s.timers.heap[0]
 		if due.period > 0 {
-			due.due = now.Add(due.period)
+			due.due = now + due.period
 			heap.Fix(&s.timers, 0)
 		} else {
 			heap.Pop(&s.timers)

@@ -32,6 +32,8 @@ type watchdog struct {
 	timerSet   bool
 	heavy      bool // this run has used enough for the worker to be replaced
 	cpuAtStart time.Duration
+	cpuSeen    time.Duration // at the last check
+	cpuEnd     time.Duration // the process's CPU time at which the run has used its limit
 	memory     [3]metrics.Sample
 }
 
@@ -64,8 +66,24 @@ func newWatchdog(limits wire.Limits, p *parent) *watchdog {
 func (w *watchdog) beginRun() {
 	w.mu.Lock()
 	w.heavy, w.cpuAtStart = false, w.cpu()
+	w.cpuSeen, w.cpuEnd = w.cpuAtStart, w.cpuAtStart+w.limits.CPU
 	w.mu.Unlock()
 	w.set(computing)
+}
+
+// allowCPU replaces what is left of the run's CPU limit.
+func (w *watchdog) allowCPU(left time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cpuSeen = w.cpu()
+	w.cpuEnd = w.cpuSeen + left
+}
+
+// cpuLeft goes by the last check, which spares each call a system call.
+func (w *watchdog) cpuLeft() time.Duration {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.cpuEnd - w.cpuSeen
 }
 
 // endRun reports whether the run was heavy enough for the worker to be replaced.
@@ -106,14 +124,14 @@ func (w *watchdog) check() {
 	metrics.Read(w.memory[:])
 	memory := int64(w.memory[0].Value.Uint64() - w.memory[1].Value.Uint64())
 	live := int64(w.memory[2].Value.Uint64())
-	cpu := w.cpu() - w.cpuAtStart
+	w.cpuSeen = w.cpu()
 	switch {
 	case memory > w.limits.Memory, live > w.limits.Memory/100*livePercent:
 		w.parent.failAndExit(w.limits.Exceeded(wire.LimitMemory))
-	case cpu > w.limits.CPU:
+	case w.cpuSeen > w.cpuEnd:
 		w.parent.failAndExit(w.limits.Exceeded(wire.LimitCPU))
 	}
-	w.heavy = w.heavy || memory > w.limits.Memory/2 || cpu > heavyCPU
+	w.heavy = w.heavy || memory > w.limits.Memory/2 || w.cpuSeen-w.cpuAtStart > heavyCPU
 }
 
 func (w *watchdog) cpu() time.Duration {

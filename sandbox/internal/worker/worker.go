@@ -33,6 +33,8 @@ const (
 type parent struct {
 	frames chan wire.Frame
 	keys   chan wire.Frame // answers to ListKeys, for which the script is blocked
+	// readings go ahead of every frame, so that the parent has all that led to it. Only the main goroutine uses them.
+	readings readings
 
 	mu     sync.Mutex // guards writer, which the watchdog uses too; taken after watchdog.mu
 	writer *wire.Writer
@@ -53,7 +55,7 @@ func Main() {
 		fmt.Fprintln(os.Stderr, "a worker is started by the server, not by hand")
 		os.Exit(2)
 	}
-	p := &parent{frames: make(chan wire.Frame, min(limits.Calls, 1<<13)), keys: make(chan wire.Frame, 1), writer: wire.NewWriter(os.Stdout)}
+	p := &parent{frames: make(chan wire.Frame, max(wire.ReplayWindow, min(limits.Calls, 1<<13))), keys: make(chan wire.Frame, 1), writer: wire.NewWriter(os.Stdout)}
 	watchdog := newWatchdog(limits, p)
 	layers := confine.Apply(limits.Memory)
 	go p.listen(reader)
@@ -65,7 +67,7 @@ func Main() {
 		start := <-p.frames
 		freeMemory.Stop()
 		watchdog.beginRun()
-		last := next.execute(start.Part(0), start.Part(1))
+		last := next.execute(start)
 		if heavy := watchdog.endRun(); heavy {
 			last.Number = wire.Retire
 		}
@@ -90,12 +92,22 @@ func (p *parent) listen(reader *wire.Reader) {
 
 // buffer writes a frame that can wait for the next send.
 func (p *parent) buffer(f wire.Frame) {
+	p.bufferReadings()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.writer.Buffer(f)
 }
 
+func (p *parent) bufferReadings() {
+	if fresh := p.readings.take(); fresh != nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.writer.Buffer(wire.Frame{Kind: wire.Readings, Parts: [][]byte{fresh}})
+	}
+}
+
 func (p *parent) send(f wire.Frame) {
+	p.bufferReadings()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.writer.Send(f) != nil {
