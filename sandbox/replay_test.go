@@ -191,3 +191,14 @@ func FuzzTape(f *testing.F) {
 		}
 	})
 }
+
+func TestStoppingAParkedRunSparesItsWorker(t *testing.T) {
+	pool := newPool(t, sandbox.Options{})
+	runToPause(t, pool, sandbox.Script{Code: `globalThis.left = 1; setInterval(() => {}, 1); await tools.pause()`})
+	if stats := pool.Stats(); stats != (sandbox.Stats{Idle: 1}) {
+		t.Errorf("the pool has %+v", stats)
+	}
+	if value, err := pool.Run(t.Context(), sandbox.Script{Code: `return typeof left`}, &host{}); string(value.JSON) != `"undefined"` {
+		t.Errorf("got %s, %v", value.JSON, err)
+	}
+}

@@ -14,11 +14,14 @@ import (
 	"github.com/dotcall/dotcall/sandbox/internal/wire"
 )
 
+// abandonTime is how long an idle worker has to give up its run.
+const abandonTime = time.Second
+
 // A run is the parent's side of one script.
 //
 // The goroutine in execute reads the worker's frames. Everything else that can
 // end a run (the time limit, cancellation, another limit) calls stop, which
-// kills the worker and so unblocks every read and write.
+// kills the worker, unless it is parked, and so unblocks every read and write.
 type run struct {
 	pool   *Pool
 	worker *process
@@ -38,7 +41,8 @@ type run struct {
 	mu          sync.Mutex
 	replay      *replay // nil once the run is live; the goroutine in execute may read it without mu
 	cpuLeft     time.Duration
-	stopped     *Error // why stop was called, if it was
+	stopped     *Error      // why stop was called, if it was
+	lateKill    *time.Timer // for a worker that was asked to abandon the run, and doesn't
 	inFlight    map[*Call]*callState
 	argBytes    int // of the calls in flight
 	cancelCalls context.CancelFunc
@@ -90,10 +94,10 @@ func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
 		value, failure = Value{}, short
 	}
 
-	stopped := r.end()
+	stopped, alive := r.end()
 	cancelCalls()
 	// A worker that hasn't read all that was sent to it might never do so.
-	r.pool.release(r.worker, err == nil && stopped == nil && last.Number == r.sent)
+	r.pool.release(r.worker, err == nil && alive && last.Number == r.sent)
 	r.tasks.Wait()
 	if stopped != nil {
 		return Value{}, stopped
@@ -206,19 +210,26 @@ func (r *run) stopLocked(why *Error) {
 	if r.state == stateEnded {
 		return
 	}
+	if r.state == stateParked { // starting another worker would take a hundred times as long
+		r.sent++
+		r.worker.enqueue(wire.Frame{Kind: wire.Abandon})
+		go r.worker.flush()
+		r.lateKill = time.AfterFunc(abandonTime, r.worker.kill)
+	} else {
+		r.worker.kill()
+	}
 	r.setEnded()
 	r.stopped = why
-	r.worker.kill()
 	r.cancelCalls()
 }
 
 // end makes every later event a no-op. It returns why the run was stopped, if
-// it was.
-func (r *run) end() *Error {
+// it was, and whether its worker was spared.
+func (r *run) end() (stopped *Error, alive bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.setEnded()
-	return r.stopped
+	return r.stopped, r.stopped == nil || r.lateKill != nil && r.lateKill.Stop()
 }
 
 func (r *run) startTimeLimit(left time.Duration) {

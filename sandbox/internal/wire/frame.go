@@ -21,8 +21,8 @@ import (
 // A Kind says what a frame means.
 type Kind uint8
 
-// Frames from the parent. Resolve, Reject, Wake, Delay, Nest and Live wake the
-// worker, and both sides count those.
+// Frames from the parent. Resolve, Reject, Wake, Delay, Nest, Live and Abandon
+// wake the worker, and both sides count those.
 const (
 	Setup   Kind = iota + 1 // Limits as JSON
 	Run                     // number: Replaying or 0; code, spec, a seed, the Readings to replay
@@ -33,6 +33,7 @@ const (
 	Keys                    // answers ListKeys: names as JSON
 	Nest                    // number: an id; code, spec. Starts a script inside the current run
 	Live                    // the time used so far, and the CPU time left. Ends a replay
+	Abandon                 // ends a run that is idle, and spares its worker
 )
 
 // Frames from the worker. In Idle, Return and Fail the number counts the waking

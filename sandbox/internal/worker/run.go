@@ -90,6 +90,8 @@ func (r *run) handle(f wire.Frame) *outcome {
 	case wire.Delay:
 		r.stopwatch.start = r.stopwatch.start.Add(f.Duration(0))
 		return nil
+	case wire.Abandon:
+		return &outcome{}
 	case wire.Live:
 		if r.parent.readings.anyLeft() {
 			r.clocksDiverged()
