@@ -194,7 +194,8 @@ type Options struct {
 type Call struct {
 	// Method and URL say where it goes, without credentials. A local program has neither.
 	Method, URL string
-	// Preview shows a person the exact request, without credentials.
+	// Preview shows a person the exact request, without credentials. The same arguments
+	// must give the same text, since that is how an approval is matched after a restart.
 	Preview func() string
 	// ReadOnly is the tool's, unless the arguments make this call a write.
 	ReadOnly bool
@@ -204,6 +205,8 @@ type Call struct {
 	Origins []string
 	// Warnings say where the request may not be what the script meant.
 	Warnings []string
+	// SetIdempotencyKey is set for a write whose API takes such a key, if the script gave none. It adds one to the request.
+	SetIdempotencyKey func(key string)
 	// Invoke sends it. It fails with an [*Error], or an outbound or credentials error.
 	Invoke func(context.Context, Observer) (*Result, error)
 }

@@ -42,7 +42,11 @@ func (s *source) input(view *document.View, op *operation) *sources.Schema {
 		schema.Description, schema.Deprecated = cmp.Or(p.Description, schema.Description), schema.Deprecated || p.Deprecated
 		schema.ReadOnly = false // a parameter may share its schema with a property of a response
 		in := input{Param: p, schema: schema, argument: taken.Claim(argumentName(p, params, body != nil))}
-		if p.Required {
+		required := p.Required
+		if isIdempotencyKey(p, schema) && !isSafeMethod(op.Method) {
+			op.keyHeader, required = p.Name, false // dotcall makes one, and a default would be the same for every write
+		}
+		if required {
 			in.fallback = s.fallback(schema, p.In != "path" || isSafeMethod(op.Method))
 			// Such an object is met by {}. A write such as DELETE still has to say so, as the object may be its filter.
 			if in.fallback.Kind == sources.Null && (isSafeMethod(op.Method) || op.Method == http.MethodPost) && p.In != "path" && s.requiresNothing(schema) {
@@ -50,7 +54,7 @@ func (s *source) input(view *document.View, op *operation) *sources.Schema {
 			}
 		}
 		op.inputs = append(op.inputs, in)
-		add(in.argument, schema, p.Required && in.fallback.Kind == sources.Null && !s.isImplied(p))
+		add(in.argument, schema, required && in.fallback.Kind == sources.Null && !s.isImplied(p))
 		op.plan.Fields = append(op.plan.Fields, s.paramFields(p, schema)...)
 	}
 	if body != nil {
@@ -59,6 +63,11 @@ func (s *source) input(view *document.View, op *operation) *sources.Schema {
 		add(bodyArgument, body, op.RequestBody.Value.Required && !isBodiless(op.Method) && !empty)
 	}
 	return object
+}
+
+func isIdempotencyKey(p *spec.Param, schema *sources.Schema) bool {
+	isText := len(schema.Types) == 0 || slices.Contains(schema.Types, "string")
+	return p.In == "header" && strings.TrimPrefix(strings.ToLower(p.Name), "x-") == "idempotency-key" && isText
 }
 
 // argumentName adds the place to a name that clashes, as in "query.id". The body and a path parameter keep their names.

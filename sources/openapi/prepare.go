@@ -47,10 +47,15 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 		return nil, sources.Errorf(sources.ArgumentError, "{all: true} would repeat a request that may change something. Leave it out")
 	}
 	c.request.Safe = tool.ReadOnly && !overridden
-	return &sources.Call{
+	prepared := &sources.Call{
 		Method: op.Method, URL: c.request.URL.String(), ReadOnly: c.request.Safe,
 		Warnings: c.adapter.Warnings, Preview: c.preview, Invoke: c.invoke,
-	}, nil
+	}
+	// With one key for every page, each would get the first page's answer.
+	if op.keyHeader != "" && c.request.Header.Get(op.keyHeader) == "" && !opts.All {
+		prepared.SetIdempotencyKey = func(key string) { c.request.Header.Set(op.keyHeader, key) }
+	}
+	return prepared, nil
 }
 
 func bodyOverridesMethod(args sources.Value) bool {

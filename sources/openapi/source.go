@@ -37,6 +37,7 @@ type operation struct {
 	media       []wire.Media
 	responses   []spec.Media // of a success
 	accept      string
+	keyHeader   string // takes an idempotency key
 	plan        paging.Plan
 }
 

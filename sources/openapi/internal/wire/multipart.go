@@ -3,7 +3,7 @@ package wire
 import (
 	"bytes"
 	"cmp"
-	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"mime/multipart"
 	"net/textproto"
@@ -29,7 +29,7 @@ func encodeMultipart(media Media, value sources.Value) (Body, error) {
 	for _, member := range value.Members {
 		parts = appendParts(parts, member, media.Encoding(member.Name), slices.Contains(media.Files, member.Name))
 	}
-	boundary := "dotcall" + rand.Text()
+	boundary := boundaryFor(parts)
 	data, err := writeParts(parts, boundary)
 	if err != nil {
 		return Body{}, err
@@ -46,6 +46,16 @@ func encodeMultipart(media Media, value sources.Value) (Body, error) {
 	}
 	contentType := strings.Replace(exchange.MediaType(media.ContentType), "*", "form-data", 1)
 	return Body{ContentType: contentType + "; boundary=" + boundary, Data: data, Outline: outline}, nil
+}
+
+// boundaryFor hashes the parts, so that none can hold the boundary, and the same form always gives the same bytes.
+func boundaryFor(parts []part) string {
+	h := sha256.New()
+	for _, p := range parts {
+		fmt.Fprint(h, p.name, p.fileName, p.contentType)
+		h.Write(p.data)
+	}
+	return fmt.Sprintf("dotcall%x", h.Sum(nil)[:16])
 }
 
 func isBinary(r rune) bool { return r < ' ' && r != '\t' && r != '\n' && r != '\r' }
