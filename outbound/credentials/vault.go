@@ -54,6 +54,8 @@ type Options struct {
 	Key string
 	// KeyFile is made on first need, unless something is already sealed.
 	KeyFile string
+	// Remote says that other machines may use the Store, and would not have a KeyFile that is made here.
+	Remote bool
 	// Client makes OAuth requests. Its Authorizer is not used.
 	Client *outbound.Client
 	// Getenv reads the variables that secrets point at. The default is [os.Getenv].

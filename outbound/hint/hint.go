@@ -28,6 +28,7 @@ const (
 	RefreshSource Code = "refresh source" // the source
 	ShowSource    Code = "show source"    // the source
 	ShowRun       Code = "show run"       // the run
+	ContinueRun   Code = "continue run"   // the run
 	RevokeToken   Code = "revoke token"   // the token
 	List          Code = "list"           // source, secret, policy, token, runs or approvals
 	ReplaceData   Code = "replace data"
