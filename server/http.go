@@ -84,6 +84,7 @@ func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	}
 	s.serving.Do(s.startServing)
 	s.startMetrics()
+	s.runs.ActAsServer()
 	e := echo.New()
 	e.Logger.SetOutput(slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn).Writer())
 	e.Pre(refuseForeignHosts(opts))

@@ -32,6 +32,8 @@ type Options struct {
 	Approvals string
 	// ReadOnly denies every call that changes something.
 	ReadOnly bool
+	// DiscardResponses stores nothing that an API answered. Runs then end with their process.
+	DiscardResponses bool
 	// RequireConfinement refuses to start unless the system can confine the workers.
 	RequireConfinement bool
 
@@ -51,6 +53,7 @@ type Limits struct {
 	Wait     time.Duration // one MCP call, before it answers running or paused; 50 s
 	Approval time.Duration // an unanswered approval; 30 min
 	Shown    int           // characters of a result in a reply; 24,000
+	Replay   int64         // bytes of the log that a run is rebuilt from; 64 MiB
 	AtOnce   int           // a run's calls in flight; 64
 
 	Workers, Queue int // scripts that run at once, and that may wait for a turn; 64 and 1,024
@@ -65,7 +68,7 @@ type Limits struct {
 	KeepBytes int64
 }
 
-// maxParked is how many runs may wait for a person. Each keeps its process.
+// maxParked is how many runs may keep their worker while they wait for a person.
 const maxParked = 128
 
 func (l Limits) orDefault() Limits {
@@ -74,6 +77,7 @@ func (l Limits) orDefault() Limits {
 	l.MCPTime = cmp.Or(l.MCPTime, l.Upstream.Time)
 	l.Wait, l.Approval = cmp.Or(l.Wait, 50*time.Second), cmp.Or(l.Approval, 30*time.Minute)
 	l.Shown, l.AtOnce = cmp.Or(l.Shown, 24_000), cmp.Or(l.AtOnce, 64)
+	l.Replay = cmp.Or(l.Replay, 64<<20)
 	l.Workers, l.Queue = cmp.Or(l.Workers, 64), cmp.Or(l.Queue, 1024)
 	l.CallerRate, l.CallerRuns = cmp.Or(l.CallerRate, 1000), cmp.Or(l.CallerRuns, 256)
 	return l

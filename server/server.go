@@ -122,7 +122,8 @@ func (s *Server) assemble() (err error) {
 		return err
 	}
 	if s.vault, err = credentials.NewVault(credentials.Options{
-		Store: s.store, Key: opts.Key, KeyFile: filepath.Join(opts.DataDir, "key"), Client: s.newClient(sources.Config{}), Getenv: os.Getenv,
+		Store: s.store, Key: opts.Key, KeyFile: filepath.Join(opts.DataDir, "key"), Remote: opts.Database != "",
+		Client: s.newClient(sources.Config{}), Getenv: os.Getenv,
 	}); err != nil {
 		return err
 	}
@@ -139,8 +140,11 @@ func (s *Server) assemble() (err error) {
 	if opts.Database != "" { // PostgreSQL can't wipe a row
 		codeDelay = 5 * time.Second
 	}
+	if opts.DiscardResponses {
+		limits.Replay = 0
+	}
 	s.runs = runs.New(runs.Options{
-		Proxy: s.proxy, Pool: s.pool, Store: s.store, Vault: s.vault, Logger: opts.Logger,
+		Proxy: s.proxy, Pool: s.pool, Store: s.store, Vault: s.vault, Logger: opts.Logger, ReplayBytes: limits.Replay,
 		Shown: limits.Shown, ApprovalTime: limits.Approval, KeepBytes: limits.KeepBytes, Retention: s.retention, CodeDelay: codeDelay, Wording: forAgent,
 		Quota: runs.Quota{
 			Rate: limits.CallerRate, Runs: limits.CallerRuns, Workers: limits.Workers, Queue: limits.Queue, Parked: maxParked, Exempt: LocalCaller().Key(),
@@ -217,6 +221,12 @@ func (s *Server) drain(grace time.Duration) {
 
 // Runs starts, follows and decides runs.
 func (s *Server) Runs() *runs.Manager { return s.runs }
+
+// IsServed reports whether some process serves HTTP on the same data, and so goes on with the runs that have no process.
+func (s *Server) IsServed(ctx context.Context) (bool, error) {
+	url, err := s.store.ConsoleURL(ctx)
+	return url != "", err
+}
 
 // Admin changes sources, secrets, policy and tokens, as a person.
 func (s *Server) Admin() *admin.Admin { return s.admin }

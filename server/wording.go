@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ func ForCommandLine(h hint.Hint) string {
 
 // forAgent words a hint for an agent, which can only pass the command on.
 func forAgent(h hint.Hint) string {
+	if h.Code == hint.ContinueRun {
+		return fmt.Sprintf("To go on, call execute with {\"from\": %q}, and with the mended code if it had a fault: writes that are done get their recorded answers, and aren't sent again.", h.Name)
+	}
 	if step := commandFor(h); step != "" && h.Code != hint.List {
 		return "A person can " + step + "."
 	}
@@ -55,6 +59,7 @@ func commandFor(h hint.Hint) string {
 		hint.RefreshSource: "run `dotcall source refresh " + name + "`",
 		hint.ShowSource:    "see more with `dotcall source show " + name + "`",
 		hint.ShowRun:       "see more with `dotcall runs " + name + "`",
+		hint.ContinueRun:   "go on with `dotcall run --from " + name + "`, and the mended script if it had a fault: writes that are done aren't sent again",
 		hint.RevokeToken:   "run `dotcall token revoke " + name + "`",
 		hint.ReplaceData:   "pass --replace to drop all that it holds",
 		hint.PickData:      "check --" + h.Name,
@@ -62,7 +67,7 @@ func commandFor(h hint.Hint) string {
 }
 
 func limitFlag(limit string) string {
-	if slices.Contains(strings.Fields("time cpu memory code result calls wait approval upstream-time response document"), limit) {
+	if slices.Contains(strings.Fields("time cpu memory code result calls wait approval upstream-time response document replay"), limit) {
 		return "--limit-" + limit
 	}
 	return map[string]string{

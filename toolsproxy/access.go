@@ -34,6 +34,8 @@ type Caller struct {
 	ID string
 	// Since is when the caller got its name. It tells whose the runs are that were stored without an id.
 	Since time.Time
+	// Expires, if set, is when the caller's token ends. A run that was paused doesn't go on after it.
+	Expires time.Time
 	Scope
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
+	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
 )
 
 // A call is one script call on its way.
@@ -16,6 +17,8 @@ type call struct {
 	session *Session
 	from    *sandbox.Call
 	record  CallRecord
+	resumed Resumed
+	earlier *ledger.Write // the write that it repeats
 
 	target   target
 	prepared *sources.Call
@@ -29,13 +32,20 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	c := &call{session: s, from: from, record: CallRecord{
 		Seq: from.Seq, Tool: from.ID, Options: from.Options.JSON, Outcome: Skipped, Started: time.Now(),
 	}}
+	if c.resumed = s.Resumed[from.Seq]; c.resumed.InFlight != nil {
+		c.record = *c.resumed.InFlight
+	}
 	defer func() { s.Journal.Record(c.record) }() // even after a panic, since a write may have left
+	defer c.releaseEarlier()
 	result, err := c.dispatch(ctx)
 	return c.finish(ctx, result, err)
 }
 
 // dispatch has the steps of a call, in order.
 func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
+	if c.resumed.InFlight != nil && !c.mayResend() {
+		return nil, errLostInFlight
+	}
 	if err := c.session.conceal(c.from, &c.record); err != nil {
 		return nil, err
 	}
@@ -51,9 +61,17 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 	if _, err := c.judge(v); err != nil {
 		return nil, err
 	}
+	c.matchEarlier()
+	if c.earlier != nil && c.earlier.Answer != nil {
+		return c.reuse(ctx)
+	}
 	if err := c.prepare(); err != nil {
 		return nil, err
 	}
+	if err := c.checkResend(); err != nil {
+		return nil, err
+	}
+	c.setIdempotencyKey()
 	action, err := c.judge(v)
 	if err != nil {
 		return nil, err
@@ -85,6 +103,10 @@ func (c *call) resolve(ctx context.Context) (*view, error) {
 func (c *call) judge(v *view) (Action, error) {
 	tool := c.target.tool
 	tool.ReadOnly = !c.record.Write
+	if c.session.Memory.ReadOnly && !v.readOnly {
+		strict := *v
+		strict.readOnly, v = true, &strict
+	}
 	verdict := v.judge(c.session.Caller, c.target.namespace, &tool)
 	if c.record.Write && c.target.tool.ReadOnly && verdict.Action == Allow {
 		verdict.Action = Ask // the rule was written for a read, and these arguments make it a write
@@ -125,7 +147,11 @@ func (c *call) build(description *sources.Description) error {
 	if err != nil {
 		return err
 	}
-	opts, validate, err := parseOptions(c.from.Options)
+	options, err := parseObject(c.from.Options, "the options")
+	if err != nil {
+		return err
+	}
+	opts, validate, err := parseOptions(options)
 	if err != nil {
 		return err
 	}
@@ -139,37 +165,19 @@ func (c *call) build(description *sources.Description) error {
 	}
 	c.record.Method, c.record.URL, c.record.Write = c.prepared.Method, c.prepared.URL, !c.prepared.ReadOnly
 	c.warn(c.prepared.Warnings...)
+	if c.record.Write {
+		c.record.Digest = c.digest()
+	}
 	if c.record.Write && validate {
 		return c.session.checkWriteBack(args, opts)
 	}
 	return nil
 }
 
-func (c *call) question() Question {
-	r := &c.record
-	q := Question{Seq: r.Seq, Tool: r.Tool, Write: r.Write, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options}
-	q.Action, q.Origins = c.prepared.Action, c.prepared.Origins
-	if c.prepared.Preview != nil {
-		q.Request = c.prepared.Preview()
-	}
-	return q
-}
-
-func (c *call) approve(ctx context.Context, q Question) error {
-	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
-	c.asked, c.record.Decision, c.record.DecidedBy = true, "approved", answer.By
-	if err != nil {
-		c.record.Decision = "denied"
-	}
-	return err
-}
-
 // awaitTurn waits for a person, if the action says so, and then for a slot. If it succeeds, the call holds one.
 func (c *call) awaitTurn(ctx context.Context, action Action) error {
-	if action == Ask {
-		if err := c.approve(ctx, c.question()); err != nil {
-			return err
-		}
+	if err := c.approveIfNeeded(ctx, action); err != nil {
+		return err
 	}
 	queued, err := c.session.takeSlot(ctx)
 	if err != nil || !queued && !c.asked && !c.record.Write {
@@ -192,6 +200,9 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 		return nil, err
 	}
 	began := time.Now()
+	if c.earlier != nil {
+		c.record.Repeats = c.earlier.ID()
+	}
 	if c.record.Write {
 		intent := c.record
 		intent.Outcome, intent.Waited = Unknown, time.Since(intent.Started)
@@ -222,7 +233,11 @@ func (c *call) judgeAgain(ctx context.Context) (Action, error) {
 	if err != nil {
 		return Deny, err
 	}
-	if _, err := v.resolve(ctx, c.session.Caller, c.target.id); err != nil {
+	now, err := v.resolve(ctx, c.session.Caller, c.target.id)
+	if err == nil && c.asked && now.entry != c.target.entry && c.sentAt.IsZero() {
+		err = c.prepareAgain(now)
+	}
+	if err != nil {
 		if Classify(err).Name == sources.ToolNotFoundError {
 			err = sources.Errorf(sources.DeniedError, "%s was not sent, because it was removed meanwhile. Search for the tools that there are now", c.target.id)
 		}

@@ -59,12 +59,19 @@ func (s *Session) maskHeaders(headers sources.Value) {
 	for _, header := range headers.Members {
 		values[header.Name] = header.Value.Text
 	}
-	s.offered.Add(values)
+	s.offer(values)
 	for i, header := range headers.Members {
 		if masked := string(s.offered.Mask([]byte(header.Value.Text))); masked != header.Value.Text {
 			headers.Members[i].Value = sources.Value{Kind: sources.String, Text: masked}
 		}
 	}
+}
+
+func (s *Session) offer(headers map[string]string) {
+	s.offered.Add(headers)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.Memory.Offered = append(s.Memory.Offered, headers)
 }
 
 // plainHeaders reports whether each header, if there are any, is a name with one value.
@@ -76,7 +83,7 @@ func plainHeaders(headers sources.Value) bool {
 // offerAll takes any long word that ends a text in headers of the wrong shape for a key, as in "Name: Bearer key".
 func (s *Session) offerAll(value sources.Value) {
 	if word := value.Text[strings.LastIndexAny(value.Text, " :")+1:]; len(word) >= 8 {
-		s.offered.Add(map[string]string{"key": word})
+		s.offer(map[string]string{"key": word})
 	}
 	for _, item := range value.Items {
 		s.offerAll(item)

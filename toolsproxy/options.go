@@ -53,11 +53,7 @@ func parseObject(value sandbox.Value, what string) (sources.Value, error) {
 	return parsed, nil
 }
 
-func parseOptions(value sandbox.Value) (opts sources.Options, validate bool, err error) {
-	parsed, err := parseObject(value, "the options")
-	if err != nil {
-		return opts, false, err
-	}
+func parseOptions(parsed sources.Value) (opts sources.Options, validate bool, err error) {
 	validate = true
 	for _, option := range parsed.Members {
 		given, want := option.Value, sources.Bool

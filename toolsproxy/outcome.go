@@ -13,21 +13,31 @@ import (
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
 )
 
 // finish completes a call's record, and masks secrets in all that goes back to the script.
 func (c *call) finish(ctx context.Context, result *sources.Result, err error) (sandbox.Value, error) {
 	r, sent, p := &c.record, !c.sentAt.IsZero(), c.session.proxy
-	r.Waited = time.Since(r.Started)
+	if c.resumed.InFlight == nil {
+		r.Waited = time.Since(r.Started)
+	}
 	if sent {
 		r.Waited, r.Took = c.sentAt.Sub(r.Started), time.Since(c.sentAt)
 	}
 	if err != nil {
 		failure := Classify(err)
+		if first := c.resumed.InFlight; first != nil { // the first try is what counts
+			failure = c.lostInFlight(failure)
+			*r, err = *first, failure
+		}
 		thrown := c.thrown(failure, err)
 		r.Status, r.Bytes, r.Error = failure.Status, len(failure.Body), thrown.Name+": "+thrown.Message
 		if sent {
 			r.Outcome = c.outcomeOf(ctx, failure)
+		}
+		if r.Write && r.Outcome != Skipped {
+			r.Answer = &carried.Answer{Error: thrown}
 		}
 		return sandbox.Value{}, thrown
 	}
@@ -49,6 +59,9 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 		value.Blobs = append(value.Blobs, sandbox.Blob{
 			Path: blob.Path, Type: p.maskText(blob.Type), Name: p.maskText(blob.Name), Data: c.masked(blob.Data, p.opts.Vault.Mask),
 		})
+	}
+	if r.Write && r.Outcome != Skipped {
+		r.Answer = &carried.Answer{Value: value}
 	}
 	return value, nil
 }

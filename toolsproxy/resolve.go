@@ -16,6 +16,7 @@ type target struct {
 	id, namespace string
 	tool          sources.Tool
 	source        sources.Source
+	entry         *sources.Entry // nil for a built-in tool
 }
 
 // A callerSource prepares its calls differently for each caller.
@@ -47,7 +48,7 @@ func (v *view) resolve(ctx context.Context, caller Caller, id string) (target, e
 			if own, ok := source.(callerSource); ok {
 				source = own.forCaller(ctx, caller)
 			}
-			return target{id: id, namespace: namespace, tool: tool, source: source}, nil
+			return target{id: id, namespace: namespace, tool: tool, source: source, entry: v.Entry(namespace)}, nil
 		}
 	}
 	if entry := v.Entry(namespace); entry != nil && entry.AwaitsLogin() && v.shows(caller, namespace, &sources.Tool{Name: name, ReadOnly: true}) {

@@ -3,12 +3,15 @@ package toolsproxy
 import (
 	"context"
 	"encoding/json"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
+	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
 )
 
 // An Approver gets a person's answer for one run.
@@ -32,36 +35,6 @@ type Journal interface {
 	Progress(message string)
 }
 
-// A Question is what a person is asked about a call.
-//
-// Deprecated: for use inside dotcall only.
-type Question struct {
-	Seq       int             `json:"seq,omitempty"`
-	Tool      string          `json:"tool"`
-	Method    string          `json:"method,omitempty"`
-	URL       string          `json:"url,omitempty"`
-	Arguments json.RawMessage `json:"arguments"`
-	Options   json.RawMessage `json:"options,omitempty"`
-	// Write says that the call may change something, even if its tool usually only reads.
-	Write bool `json:"write,omitempty"`
-	// Action says what a built-in tool will do, or holds an upstream's own question.
-	Action string `json:"action,omitempty"`
-	// Origins are those that approving lets dotcall reach.
-	Origins []string `json:"origins,omitempty"`
-	// Request is the exact request, without credentials.
-	Request string `json:"request,omitempty"`
-	// Form is the schema of the answer, when an upstream asks.
-	Form json.RawMessage `json:"form,omitempty"`
-}
-
-// An Answer is a yes, or who said no.
-//
-// Deprecated: for use inside dotcall only.
-type Answer struct {
-	By   string
-	Form json.RawMessage
-}
-
 // An Outcome is what became of a call.
 type Outcome string
 
@@ -83,7 +56,7 @@ type CallRecord struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Options   json.RawMessage `json:"options,omitempty"`
 	Write     bool            `json:"write,omitempty"`
-	// Decision is "allowed", "approved", "denied" or "dry run".
+	// Decision is "allowed", "approved", "denied", "dry run" or [Reused].
 	Decision  string    `json:"decision,omitempty"`
 	DecidedBy string    `json:"decidedBy,omitempty"`
 	Outcome   Outcome   `json:"outcome"`
@@ -95,7 +68,19 @@ type CallRecord struct {
 	Waited time.Duration `json:"waitedNs"`
 	Took   time.Duration `json:"tookNs"`
 	Bytes  int           `json:"bytes"`
+
+	// Digest is equal for identical writes.
+	Digest string `json:"digest,omitempty"`
+	// IdempotencyKey is set if dotcall added one to the request.
+	IdempotencyKey string `json:"idempotencyKey,omitempty"`
+	// Repeats names the identical write of a run that this one continues, as RUN_ID/SEQ.
+	Repeats string `json:"repeats,omitempty"`
+	// Answer is what the script got for a write that was sent. It is stored sealed, or not at all.
+	Answer *carried.Answer `json:"-"`
 }
+
+// Reused is the decision on a write that was answered from an earlier run's record, and not sent.
+const Reused = "reused"
 
 // SessionOptions tie a [Session] to its run.
 //
@@ -113,6 +98,24 @@ type SessionOptions struct {
 	Concealed func()
 	// Wording words the next step in a call's error.
 	Wording hint.Wording
+
+	// RunID makes the run's idempotency keys its own.
+	RunID string
+	// Earlier holds the writes of the runs that this one continues.
+	Earlier *ledger.Ledger
+	// Memory and Resumed come from the run's earlier lives. Resumed is by Seq.
+	Memory  carried.Memory
+	Resumed map[int]Resumed
+}
+
+// Resumed is how far a call got in the earlier lives of its run.
+//
+// Deprecated: for use inside dotcall only.
+type Resumed struct {
+	// Questions counts the times that it asked for approval.
+	Questions int
+	// InFlight is its record, if it is a write that was sent and got no answer.
+	InFlight *CallRecord
 }
 
 // A Session carries the calls of one run.
@@ -125,6 +128,8 @@ type Session struct {
 	requests atomic.Int64
 	offered  credentials.Offered
 	sawMask  atomic.Bool // the script was handed a masked value
+
+	mu sync.Mutex // guards Memory.Offered
 }
 
 // NewSession starts from the sources and policy as they are now.
@@ -134,7 +139,22 @@ func (p *Proxy) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 	if _, err := p.current(ctx); err != nil {
 		return nil, err
 	}
-	return &Session{SessionOptions: opts, proxy: p, slots: make(chan struct{}, p.opts.AtOnce)}, nil
+	s := &Session{SessionOptions: opts, proxy: p, slots: make(chan struct{}, p.opts.AtOnce)}
+	s.requests.Store(opts.Memory.Requests)
+	s.sawMask.Store(opts.Memory.SawMask)
+	for _, headers := range opts.Memory.Offered {
+		s.offered.Add(headers)
+	}
+	return s, nil
+}
+
+// Remember returns what a later life of the run needs, since a replay passes no call through its session.
+func (s *Session) Remember() carried.Memory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return carried.Memory{
+		Requests: s.requests.Load(), SawMask: s.sawMask.Load(), Offered: s.Memory.Offered, ReadOnly: s.Memory.ReadOnly || s.proxy.opts.ReadOnly,
+	}
 }
 
 // takeSlot waits until the run may have one more call in flight, and reports whether it had to.

@@ -84,7 +84,7 @@ func TestSIGTERMDrains(t *testing.T) {
 		if err := served.Wait(); err != nil {
 			t.Errorf("the server ended with %v", err)
 		}
-		harness.WantWords(t, home.Run("runs", paused.RunID), "interrupted", "shutting down")
+		harness.WantWords(t, home.Run("runs", paused.RunID), "paused", paused.Approvals[0].ID)
 		harness.WantSent(t, api.Spy, "GET /orders", "GET /orders/2")
 	})
 }

@@ -100,7 +100,7 @@ func TestAnOversizedMessageIsRefusedUnderItsID(t *testing.T) {
 	}
 }
 
-func TestEOFEndsWhatCanNoLongerBeAnswered(t *testing.T) {
+func TestEOFPausesWhatCanNoLongerBeAnswered(t *testing.T) {
 	t.Parallel()
 	home, api := harness.NewHome(t), harness.NewUpstream(t)
 	home.Run("source", "add", "shop", api.ShopURL())
@@ -110,8 +110,9 @@ func TestEOFEndsWhatCanNoLongerBeAnswered(t *testing.T) {
 	if len(got["1"]) != 1 || got["1"][0].Result.Run.Status != "paused" || len(got["2"]) != 0 {
 		t.Errorf("the write got %+v, and the cancelled call %+v", got["1"], got["2"])
 	}
-	harness.WantWords(t, home.Run("approve", "--yes"), "Nothing waits")
 	harness.WantSent(t, api.Spy)
+	home.Run("approve", "--yes")
+	harness.WantSent(t, api.Spy, "DELETE /orders/1")
 }
 
 func TestApprovalsOnStdio(t *testing.T) {

@@ -42,9 +42,12 @@ func testMove(t *testing.T, cluster *postgrestest.Cluster) {
 		harness.WantWords(t, api.Requests()[0].Header.Get("Authorization"), secretValue)
 		client.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError")
 		client.Want(`return (await tools.executor.runs.result({runId: "`+done.RunID+`"})).length`, "100000")
-		wantWrites(t, until(t, client, paused, runs.Failed), "InterruptedError", "done")
 		from = to
 	}
+	api.Reset()
+	from.Run("approve", paused.Approvals[0].ID, "--yes")
+	until(t, harness.ConnectHTTP(t, from.Serve().URL, token, harness.ClientOptions{}), paused, runs.Completed)
+	harness.WantSent(t, api.Spy, "POST /orders")
 }
 
 func TestABackupFileIsPrivateAndHasNoKey(t *testing.T) {

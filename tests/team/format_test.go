@@ -51,13 +51,13 @@ func TestStoredDataOpensInEveryLaterVersion(t *testing.T) {
 			opts := opts
 			opts.DataDir = t.TempDir()
 			unpackDatabase(t, dir, opts.DataDir)
-			wantWhole(t, harness.Embed(t, opts), string(read("token")))
+			wantWhole(t, harness.Embed(t, opts), filepath.Base(dir), string(read("token")))
 		})
 		t.Run(filepath.Base(dir)+"/backup", func(t *testing.T) {
 			e := harness.Embed(t, opts)
 			_, err := e.Restore(t.Context(), bytes.NewReader(read("backup")), false)
 			ok(t, err)
-			wantWhole(t, e, string(read("token")))
+			wantWhole(t, e, filepath.Base(dir), string(read("token")))
 		})
 	}
 }
@@ -110,6 +110,31 @@ func answerAllKinds(spy *outboundtest.Spy) {
 	spy.JSON("POST /graphql", http.StatusOK, harness.Args{"data": harness.Args{"book": harness.Args{"title": "Emma"}}})
 }
 
+// pausedScript is stored, from format 3 on, as it waits for its second write.
+const pausedScript = `const seen = [Math.random(), crypto.randomUUID(), Date.now(), Object.keys(tools), await tools.shop.orders.list()];
+	await new Promise(done => setTimeout(done, 5));
+	seen.push(await tools.shop.orders.get({id: 1}).catch(e => e.name), await tools.shop.orders.delete({id: 2}));
+	await tools.shop.orders.create({body: {seen}});
+	return seen`
+
+// wantPausedRunToGoOn also continues the run once it has ended, which takes the stored answers to its writes.
+func wantPausedRunToGoOn(t *testing.T, e *harness.Embedded, client *harness.Client) {
+	pending, err := e.Runs().Pending(t.Context())
+	if ok(t, err); len(pending) != 1 {
+		t.Fatalf("the approvals are %+v", pending)
+	}
+	_, err = e.Runs().Decide(t.Context(), pending, runs.Decision{Ruling: runs.Approved})
+	ok(t, err)
+	run := client.Resume(pending[0].RunID)
+	if want := `{"body":{"seen":` + string(run.Result) + `}}`; string(pending[0].Arguments) != want {
+		t.Errorf("got %v after approving %s", run, pending[0].Arguments)
+	}
+	again := client.Call("execute", harness.Args{"from": run.RunID, "code": `return tools.shop.orders.delete({id: 2})`})
+	harness.WantWords(t, again.String(), `"result":{"ok":true}`, `"reused"`)
+	harness.WantSent(t, e.Spy, "POST /orders")
+	e.Spy.Reset()
+}
+
 func storeFormat(t *testing.T, dir string) {
 	ok(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	ok(t, os.Mkdir(dir, 0o755))
@@ -122,8 +147,14 @@ func storeFormat(t *testing.T, dir string) {
 	home.Run("source", "add", "library", api.URL+"/schema.graphql", "--kind", "graphql", "--base-url", api.URL+"/graphql")
 	home.Run("policy", "set", "shop.orders.get", "deny")
 	token := newToken(home, "ci", "--read-only")
-	served := home.Serve("--keep-for", "36500d")
+	served := home.Serve("--keep-for", "36500d", "--limit-approval", "36500d")
 	served.Connect(harness.Accepting()).Value(`await tools.shop.orders.delete({id: 1}); console.log("deleted"); return "x".repeat(30_000)`)
+	client := served.Connect(harness.ClientOptions{})
+	paused := client.Execute(pausedScript)
+	home.Run("approve", paused.Approvals[0].ID, "--yes")
+	if got := client.Resume(paused.RunID); got.Status != runs.Paused {
+		t.Fatalf("got %v", got)
+	}
 	ok(t, served.Process.Signal(os.Interrupt))
 	ok(t, served.Wait()) // the last process to close the database leaves it in one file
 
@@ -136,8 +167,8 @@ func storeFormat(t *testing.T, dir string) {
 	ok(t, errors.Join(err, failed, w.Close(), os.WriteFile(filepath.Join(dir, "dotcall.db.gz"), packed.Bytes(), 0o644)))
 }
 
-func wantWhole(t *testing.T, e *harness.Embedded, token string) {
-	stored, err := e.Runs().List(t.Context(), runs.Filter{})
+func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
+	stored, err := e.Runs().List(t.Context(), runs.Filter{Status: runs.Completed})
 	if ok(t, err); len(stored) != 1 {
 		t.Fatalf("the runs are %+v", stored)
 	}
@@ -145,12 +176,16 @@ func wantWhole(t *testing.T, e *harness.Embedded, token string) {
 	ok(t, err)
 	harness.WantWords(t, harness.JSON(report), `"status":"completed"`, `"logs":["deleted"]`, `"tool":"shop.orders.delete"`, `"outcome":"done"`, `"ruling":"approved"`, "x\\\".repeat")
 
-	answerAllKinds(e.Spy)
 	handler, err := e.Handler(server.HTTPOptions{Token: harness.Token})
 	ok(t, err)
 	front := httptest.NewServer(handler)
 	t.Cleanup(front.Close)
-	harness.ConnectHTTP(t, front.URL, harness.Token, harness.ClientOptions{}).Want(`return (await tools.executor.runs.result({runId: "`+stored[0].ID+`"})).length`, "30000")
+	owner := harness.ConnectHTTP(t, front.URL, harness.Token, harness.ClientOptions{})
+	if format != "1" && format != "2" {
+		wantPausedRunToGoOn(t, e, owner)
+	}
+	answerAllKinds(e.Spy)
+	owner.Want(`return (await tools.executor.runs.result({runId: "`+stored[0].ID+`"})).length`, "30000")
 	client := harness.ConnectHTTP(t, front.URL, strings.TrimSpace(token), harness.ClientOptions{})
 	for query, words := range map[string][]string{
 		"list the orders": {"shop.orders.list", "status"}, "repeat a note": {"notes.echo", "text"}, "find a book": {"library.query.book", "id"},

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -46,7 +48,9 @@ func TestReplicas(t *testing.T) {
 		"an answer may go to the other replica":  testAnswerElsewhere,
 		"two answers at once send one write":     testRacingAnswers,
 		"a change holds on the other replica":    testChanges,
-		"a killed replica's runs are closed":     testKilledReplica,
+		"a killed replica's runs move":           testKilledReplica,
+		"a draining replica's runs move":         testDrainingReplica,
+		"without a shared key, a run says so":    testNoSharedKey,
 		"a stalled replica sends nothing late":   testStalledReplica,
 		"a write that was about to leave stays":  testStalledBeforeSending,
 		"a revoked token's run stops everywhere": testRevokedElsewhere,
@@ -190,14 +194,40 @@ func testKilledReplica(t *testing.T, cluster *postgrestest.Cluster) {
 	<-second.arrived
 	ok(t, p.one.Process.Kill())
 
-	wantWrites(t, until(t, two, writing, runs.Failed), "InterruptedError", "done", "unknown")
-	wantWrites(t, until(t, two, paused, runs.Failed), "InterruptedError")
-	if out := p.home.Try("", "approve", paused.Approvals[0].ID, "--yes"); out.Code == 0 {
-		t.Errorf("approving a dead run gave %+v", out)
+	wantWrites(t, until(t, two, writing, runs.Failed), "NetworkError", "done", "unknown")
+	for _, run := range []harness.Run{paused, survivor} {
+		p.home.Run("approve", run.Approvals[0].ID, "--yes")
+		until(t, two, run, runs.Completed)
 	}
-	p.home.Run("approve", survivor.Approvals[0].ID, "--yes")
-	until(t, two, survivor, runs.Completed)
-	harness.WantSent(t, p.api.Spy, "DELETE /orders/1", "DELETE /orders/2", "PUT /orders/9")
+	harness.WantSent(t, p.api.Spy, "DELETE /orders/1", "DELETE /orders/2", "POST /orders", "PUT /orders/9")
+}
+
+func testDrainingReplica(t *testing.T, cluster *postgrestest.Cluster) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows has no SIGTERM")
+	}
+	p := newPair(t, cluster, shortWait, "DOTCALL_GRACE=3s")
+	p.home.Run("policy", "set", "shop.orders.delete", "allow")
+	p.api.Handle("DELETE /", func(http.ResponseWriter, *http.Request) { time.Sleep(100 * time.Millisecond) })
+	one, two := p.clients()
+	run := one.Execute(`for (let id = 0; id < 40; id++) await tools.shop.orders.delete({id})`)
+	ok(t, p.one.Process.Signal(syscall.SIGTERM))
+	ok(t, p.one.Wait())
+	until(t, two, run, runs.Completed) // so no write was cut off
+	var want []string
+	for id := range 40 {
+		want = append(want, fmt.Sprint("DELETE /orders/", id))
+	}
+	harness.WantSent(t, p.api.Spy, want...)
+}
+
+// A key file of one machine would leave the others unable to open the log, or to store a secret.
+func testNoSharedKey(t *testing.T, cluster *postgrestest.Cluster) {
+	database := "DOTCALL_DATABASE=" + cluster.NewDatabase(t)
+	home, _ := shopHome(t, database)
+	run := home.Serve().Connect(harness.ClientOptions{}).Execute(`await tools.shop.orders.delete({id: 1})`)
+	harness.WantWords(t, run.String(), "ends if its dotcall process does", "DOTCALL_KEY is not set")
+	harness.NewHome(t, database).Pipe(secretValue, "secret", "set", "key")
 }
 
 func testRevokedElsewhere(t *testing.T, cluster *postgrestest.Cluster) {
@@ -235,7 +265,10 @@ func TestADatabaseRestartLosesNothing(t *testing.T) {
 	cluster.Crash(t)
 	write.open()
 	read.open()
-	wantWrites(t, until(t, one, inFlight, runs.Failed), "DeniedError", "done")
+	// Its end is not stored, so another replica could still take it over.
+	if got := one.Resume(inFlight.RunID); got.Status != runs.Running {
+		t.Errorf("while the database is down, the run is %v", got)
+	}
 	two.WantError(`await tools.shop.orders.delete({id: 3})`, "DeniedError", "database")
 	for path, want := range map[string]int{"/healthz": 200, "/readyz": 503, "/mcp": 503} {
 		if got := get(t, p.two.URL+path, token); got.status != want {

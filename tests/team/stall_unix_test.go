@@ -13,7 +13,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-// The agent was told which writes the run had made, so it must make no more when its replica wakes.
+// Another replica has finished the run, so the first must make no more writes when it wakes.
 func testStalledReplica(t *testing.T, cluster *postgrestest.Cluster) {
 	t.Parallel() // it waits out a lease
 	p := newPair(t, cluster, shortWait)
@@ -23,14 +23,14 @@ func testStalledReplica(t *testing.T, cluster *postgrestest.Cluster) {
 	run := one.Execute(`await tools.shop.orders.delete({id: 1}); await tools.shop.orders.list(); await tools.shop.orders.delete({id: 2})`)
 	<-read.arrived
 	ok(t, p.one.Process.Signal(syscall.SIGSTOP))
-	wantWrites(t, until(t, two, run, runs.Failed), "InterruptedError", "done")
-
+	<-read.arrived
 	read.open()
+	until(t, two, run, runs.Completed)
+
 	ok(t, p.one.Process.Signal(syscall.SIGCONT))
-	until(t, one, run, runs.Failed)
-	wantWrites(t, two.Resume(run.RunID), "InterruptedError", "done")
+	until(t, one, run, runs.Completed)
 	finish(t, one, `await tools.shop.orders.delete({id: 3})`, runs.Completed)
-	harness.WantSent(t, p.api.Spy, "DELETE /orders/1", "GET /orders", "DELETE /orders/3")
+	harness.WantSent(t, p.api.Spy, "DELETE /orders/1", "GET /orders", "GET /orders", "DELETE /orders/2", "DELETE /orders/3")
 }
 
 // The write is in the journal already, and waits for its token when the replica stalls.
@@ -51,7 +51,7 @@ func testStalledBeforeSending(t *testing.T, cluster *postgrestest.Cluster) {
 	<-asked
 	ok(t, p.one.Process.Signal(syscall.SIGSTOP))
 	close(stalled)
-	wantWrites(t, until(t, two, run, runs.Failed), "InterruptedError", "unknown")
+	wantWrites(t, until(t, two, run, runs.Failed), "NetworkError", "unknown")
 
 	ok(t, p.one.Process.Signal(syscall.SIGCONT))
 	until(t, one, run, runs.Failed)

@@ -28,7 +28,7 @@ type Token struct {
 // caller has the time of creation in its id, so a token that is made again under its name is another caller.
 func (t Token) caller() toolsproxy.Caller {
 	name := "token:" + t.Name
-	return toolsproxy.Caller{Name: name, ID: name + "#" + strconv.FormatInt(t.Created.UnixNano(), 36), Since: t.Created, Scope: t.Scope}
+	return toolsproxy.Caller{Name: name, ID: name + "#" + strconv.FormatInt(t.Created.UnixNano(), 36), Since: t.Created, Expires: t.Expires, Scope: t.Scope}
 }
 
 // ErrBadToken is the error for a token that is unknown, revoked or expired.

@@ -2,23 +2,30 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
+	"time"
 
+	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/approvals"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/quota"
+	"github.com/dotcall/dotcall/toolsproxy/runs/internal/replay"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/state"
 )
 
-// An activeRun is a run whose script is in this process. It holds the run's phase
-// and joins its parts: the session makes its calls, the recorder journals them,
-// and approvals has those that wait.
+// An activeRun is one life of a run: a time in which its script is in this process. It holds
+// the phase and joins the parts: the session makes its calls, the recorder journals them,
+// approvals has those that wait, and log has what the next life would be rebuilt from.
 type activeRun struct {
 	m      *Manager
 	id     string
+	life   int
 	req    Request
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -27,29 +34,51 @@ type activeRun struct {
 	session   *toolsproxy.Session
 	recorder  *recorder
 	approvals *approvals.List
+	log       *replay.Log
+	// answered has the writes that ended in an earlier life, by Seq. Its tape may stop short of their answers.
+	answered map[int]carried.Answer
 	// decisions is the last Signal.Decisions that was acted on. Only Manager.watch uses it.
 	decisions int
+	// noIdling has it go to sleep as soon as it is paused.
+	noIdling atomic.Bool
 	// reply may be read once the phase is Ended.
 	reply *Run
 
-	mu      sync.Mutex // guards what follows, and is taken before the quota's lock
+	mu      sync.Mutex // guards what follows, and is taken before the locks of the quota and of approvals
 	phase   state.Phase
 	changed chan struct{} // closed and replaced when there is news for await
+	sending map[int]bool  // the writes in flight, by Seq
+	asking  int           // calls that wait for a person
+	idle    *time.Timer   // see sleepWhenIdle
+	left    departure     // set with the phase Leaving
 }
 
-func (m *Manager) newActiveRun(ctx context.Context, req Request) (r *activeRun, err error) {
-	r = &activeRun{m: m, id: newID("run_"), req: req, changed: make(chan struct{})}
+func (m *Manager) newActiveRun(ctx context.Context, id string, req Request) *activeRun {
+	r := &activeRun{m: m, id: id, req: req, changed: make(chan struct{})}
 	r.ctx, r.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	r.recorder, r.approvals = newRecorder(r), approvals.New(approver{r}, r.notify)
-	r.session, err = m.opts.Proxy.NewSession(ctx, toolsproxy.SessionOptions{
-		Caller: req.Caller, DryRun: req.DryRun, Wording: req.Wording, Approver: approver{r}, Journal: r.recorder,
-		Cancelled: r.ctx.Done(), StillOpen: r.recorder.stillOpen, Concealed: r.recorder.overwriteRow,
-	})
-	return r, err
+	return r
+}
+
+// openSession completes opts, which hold what comes from earlier runs and lives.
+func (r *activeRun) openSession(ctx context.Context, opts toolsproxy.SessionOptions) (err error) {
+	opts.RunID, opts.Caller, opts.DryRun, opts.Wording = r.id, r.req.Caller, r.req.DryRun, r.wording()
+	opts.Approver, opts.Journal = approver{r}, r.recorder
+	opts.Cancelled, opts.StillOpen, opts.Concealed = r.ctx.Done(), r.recorder.stillOpen, r.recorder.overwriteRow
+	r.session, err = r.m.opts.Proxy.NewSession(ctx, opts)
+	return err
+}
+
+func (r *activeRun) wording() hint.Wording {
+	if r.req.Wording != nil {
+		return r.req.Wording
+	}
+	return r.m.opts.Wording
 }
 
 // run takes the run through its phases.
 func (r *activeRun) run() {
+	defer r.m.running.Done()
 	defer r.cancel(nil)
 	defer r.recorder.begin()()
 	r.turn.Wait(r.ctx)
@@ -57,22 +86,26 @@ func (r *activeRun) run() {
 		r.req.Turn.Wait(r.ctx)
 	}
 	r.apply(state.Start)
-	value, err := r.m.opts.Pool.Run(r.ctx, sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout}, host{r})
+	value, err := r.m.opts.Pool.Run(r.ctx, sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout, Tape: r.log.Tape}, host{r})
+	if r.goesToSleep(err) {
+		r.recorder.sleep()
+		return
+	}
 	r.apply(state.Finish)
-	record := r.recorder.end(value, err)
-	r.reply = record.Reply
-	r.apply(state.Settle)
-	r.notify()
-	if r.m.opts.OnRun != nil {
+	record, final := r.recorder.end(value, err)
+	if final {
+		r.reply = record.Reply
+		r.apply(state.Settle)
+		r.notify()
+	}
+	if r.m.opts.OnRun != nil && (final || !errors.Is(context.Cause(r.ctx), errClosedElsewhere)) {
 		r.m.opts.OnRun(record.Summary)
 	}
 }
 
-// apply is the one place where the phase changes.
 func (r *activeRun) apply(event state.Event) {
 	r.mu.Lock()
-	r.phase = r.phase.After(event)
-	r.turn.Follow(r.phase)
+	r.applyLocked(event)
 	r.mu.Unlock()
 	switch own := r.req.Turn; {
 	case own == nil:
@@ -82,6 +115,26 @@ func (r *activeRun) apply(event state.Event) {
 		own.Unpark()
 	case event == state.Finish:
 		own.End()
+	}
+}
+
+// applyLocked is the one place where the phase changes.
+func (r *activeRun) applyLocked(event state.Event) {
+	r.phase = r.phase.After(event)
+	r.turn.Follow(r.phase)
+	if r.idle != nil && r.phase != state.Paused {
+		r.idle.Stop()
+	}
+}
+
+// forget follows the storing of the life's last entry.
+func (r *activeRun) forget() {
+	r.m.mu.Lock()
+	delete(r.m.active, r.id)
+	r.m.mu.Unlock()
+	if r.recorder.storeDecides.Load() {
+		r.apply(state.Store)
+		r.notify()
 	}
 }
 
@@ -104,6 +157,12 @@ type host struct{ run *activeRun }
 // Call turns a panic into the failure of one call, which spares the server.
 func (h host) Call(ctx context.Context, call *sandbox.Call) (value sandbox.Value, err error) {
 	r := h.run
+	defer r.approvals.CallEnded(call.Seq)
+	if answer, found := r.answered[call.Seq]; found && answer.Error != nil {
+		return value, answer.Error
+	} else if found {
+		return answer.Value, nil
+	}
 	if around := r.m.opts.AroundCall; around != nil {
 		var end func(error)
 		ctx, end = around(ctx, r.id, call.ID)
@@ -128,5 +187,8 @@ func (h host) Log(line string) { h.run.recorder.log(line) }
 // Parked asks at once, since the script will have no more questions until one is answered.
 func (h host) Parked() {
 	h.run.apply(state.Park)
-	go h.run.approvals.Publish()
+	go func() {
+		h.run.approvals.Publish()
+		h.run.sleepWhenIdle()
+	}()
 }

@@ -21,6 +21,10 @@ type Approval struct {
 	toolsproxy.Question
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
+	// DataFrom is when the run first read something, on which the call may rest.
+	DataFrom time.Time `json:"dataFrom,omitzero"`
+	// Restored says that it came from a backup.
+	Restored bool `json:"restored,omitempty"`
 	// Reported says that the caller has been told of it.
 	Reported bool `json:"-"`
 	// Decision is nil while the approval is pending.
@@ -31,6 +35,17 @@ type Approval struct {
 func (a Approval) Headline() string {
 	what := cmp.Or(a.Action, strings.TrimSpace(a.Method+" "+a.URL), "a call to a local program")
 	return toolsproxy.Visible(what + " (" + a.Tool + ")")
+}
+
+// Cautions lists what a person should weigh beside the request.
+func (a Approval) Cautions() (cautions []string) {
+	if a.Reason != "" {
+		cautions = append(cautions, a.Reason)
+	}
+	if a.Restored {
+		cautions = append(cautions, "This run was restored from a backup. If the original went on after that was made, it may have sent this already.")
+	}
+	return cautions
 }
 
 // A Ruling is how an approval ended.

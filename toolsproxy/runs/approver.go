@@ -1,7 +1,9 @@
 package runs
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound/hint"
@@ -17,18 +19,16 @@ type approver struct{ run *activeRun }
 // Ask implements [toolsproxy.Approver].
 func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() func()) (toolsproxy.Answer, error) {
 	r := p.run
-	a := approvals.Approval{ID: newID("ap_"), Question: q, Expires: time.Now().UTC().Add(r.m.opts.ApprovalTime)}
-	d, err := r.approvals.Ask(ctx, a, func() func() {
-		unpark := park()
-		return func() {
-			r.apply(state.Answer)
-			unpark()
-		}
-	})
+	now := time.Now().UTC()
+	a := approvals.Approval{ID: newID("ap_"), Question: q, Created: now, Expires: now.Add(r.m.opts.ApprovalTime), DataFrom: r.recorder.dataFrom()}
+	d, err := p.wait(ctx, a, park)
 	answer := d.Answer
 	switch ruling := Ruling(d.Ruling); {
 	case err != nil && ctx.Err() != nil:
 		answer.By, err = "the end of the run", context.Cause(ctx)
+	case errors.Is(err, approvals.ErrChanged):
+		answer.By = "a change to its source"
+		err = sources.Errorf(sources.DeniedError, "%s was not sent: its source has changed, so %v. Run the script again", q.Tool, err)
 	case err != nil:
 		err = sources.Errorf(sources.DeniedError, "%s was not sent, because its request for approval couldn't be stored: %v. Try again shortly", q.Tool, err)
 	case ruling == Declined:
@@ -37,23 +37,59 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 	case ruling == Expired:
 		answer.By = "expiry"
 		err = sources.Errorf(sources.DeniedError, "%s was not sent: its approval expired, unanswered, after %v. Run the script again when a person is there to answer",
-			q.Tool, r.m.opts.ApprovalTime).With(hint.RaiseLimit, "approval")
+			q.Tool, d.Life).With(hint.RaiseLimit, "approval")
 	case ruling == Closed:
 		err = sources.Errorf(sources.InterruptedError, "%s was not sent: its question was closed with no answer", q.Tool)
 	case ruling != Approved:
 		err = sources.Errorf(sources.DeniedError, "%s was not sent: it was denied (%s). Don't try again unless the user asks", q.Tool, d.By)
+	default:
+		err = checkToken(r.req.Caller)
 	}
 	return answer, err
+}
+
+// wait keeps the run's counts while a call asks. A write that asks in mid-flight doesn't hold up a run that is leaving.
+func (p approver) wait(ctx context.Context, a approvals.Approval, park func() func()) (approvals.Decision, error) {
+	r, waited := p.run, false
+	inFlight := r.endWrite(a.Seq)
+	r.countAsking(+1)
+	d, err := r.approvals.Ask(ctx, a, func() func() {
+		unpark := park()
+		return func() {
+			waited = true
+			r.apply(state.Answer)
+			unpark()
+		}
+	})
+	r.countAsking(-1)
+	if (waited || r.life > 0) && ctx.Err() == nil {
+		r.recorder.addCheckpoint()
+	}
+	if inFlight {
+		err = cmp.Or(err, r.beginWrite(ctx, a.Seq))
+	}
+	return d, err
+}
+
+func (r *activeRun) countAsking(by int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.asking += by
 }
 
 // Add, Read and Decide implement approvals.Rows.
 
 func (p approver) Add(asked []approvals.Approval) error {
-	if p.run.m.isDraining() { // nobody could answer in time
-		p.run.cancel(errShutdown)
-		return errShutdown
+	r := p.run
+	if phase, _ := r.status(); phase == state.Leaving { // its next life asks
+		<-r.ctx.Done()
+		return context.Cause(r.ctx)
 	}
-	return p.run.recorder.commit(Batch{Approvals: p.run.ownApprovals(asked)})
+	err := r.recorder.commit(Batch{Approvals: r.ownApprovals(asked)})
+	if drain := r.m.draining(); drain != nil && !r.handOver(drain) { // nobody could answer in time
+		r.cancel(errShutdown)
+	}
+	return err
 }
 
 func (p approver) Read() (map[string]approvals.Row, error) {
@@ -62,16 +98,15 @@ func (p approver) Read() (map[string]approvals.Row, error) {
 	stored, err := p.run.m.opts.Store.Approvals(ctx, p.run.id)
 	rows := map[string]approvals.Row{}
 	for _, a := range stored {
-		row := approvals.Row{Reported: a.Reported}
-		if d := a.Decision; d != nil {
-			row.Decision = &approvals.Decision{Ruling: string(d.Ruling), ForRun: d.Span == ForRun || d.Span == Always, Answer: toolsproxy.Answer{By: d.By, Form: d.Form}}
-		}
-		rows[a.ID] = row
+		rows[a.ID] = approvals.Row{Reported: a.Reported, Decision: a.Decision.inList()}
 	}
 	return rows, err
 }
 
 func (p approver) Decide(ids []string, ruling, by string) error {
+	if p.run.hasLeft() {
+		return errLeft // its questions stay open
+	}
 	ctx, cancel := detached(p.run.ctx)
 	defer cancel()
 	d, err := checkDecision(toolsproxy.Actor{Name: by}, nil, Decision{Ruling: Ruling(ruling)})
@@ -86,8 +121,19 @@ func (r *activeRun) ownApprovals(list []approvals.Approval) (own []Approval) {
 	for _, a := range list {
 		own = append(own, Approval{
 			ID: a.ID, RunID: r.id, Caller: r.req.Caller.Name, Question: a.Question,
-			Created: a.Expires.Add(-r.m.opts.ApprovalTime), Expires: a.Expires, Reported: a.Reported,
+			Created: a.Created, Expires: a.Expires, DataFrom: a.DataFrom, Reported: a.Reported, Restored: a.Restored,
 		})
 	}
 	return own
+}
+
+func (a Approval) inList() approvals.Approval {
+	return approvals.Approval{ID: a.ID, Question: a.Question, Created: a.Created, Expires: a.Expires, DataFrom: a.DataFrom, Reported: a.Reported, Restored: a.Restored}
+}
+
+func (d *Decision) inList() *approvals.Decision {
+	if d == nil {
+		return nil
+	}
+	return &approvals.Decision{Ruling: string(d.Ruling), ForRun: d.Span == ForRun || d.Span == Always, Answer: toolsproxy.Answer{By: d.By, Form: d.Form}}
 }

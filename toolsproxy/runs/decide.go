@@ -38,6 +38,12 @@ func (m *Manager) DecideAs(ctx context.Context, actor toolsproxy.Actor, pending 
 		}
 		runIDs[a.RunID] = true
 	}
+	// A run whose process has died must be seen as paused first, or it would count as one that died at work.
+	if slices.ContainsFunc(pending, func(a Approval) bool { return m.local(a.RunID) == nil }) {
+		if err := m.closeOrphans(ctx); err != nil {
+			return nil, err
+		}
+	}
 	decided, err := m.opts.Store.Decide(ctx, idsOf(pending), d)
 	if err != nil {
 		return nil, err

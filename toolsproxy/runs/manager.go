@@ -4,6 +4,10 @@
 // outcome are rows, so any process on the same store can decide the one and
 // collect the other. The process that has the script watches those rows.
 //
+// A run can outlive its script. Its log is stored with each write and question, so
+// a run that waits, or whose process ends, goes to sleep (sleep.go), and is rebuilt
+// by whichever process wakes it (wake.go). Each such stretch is one life of the run.
+//
 // Reads reach the journal in batches, off the run's path. A write, a question
 // and the end of a run that had either are stored before anything goes on.
 //
@@ -33,6 +37,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/journal"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/quota"
+	"github.com/dotcall/dotcall/toolsproxy/runs/internal/replay"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/state"
 )
 
@@ -50,6 +55,8 @@ type Options struct {
 	Shown int
 	// ApprovalTime is how long a question waits for an answer.
 	ApprovalTime time.Duration
+	// ReplayBytes bounds a run's log. With 0 there is none, and no response is stored.
+	ReplayBytes int64
 	// Quota keeps one caller from starving the others.
 	Quota Quota
 	// Wording is that of a [Request] that has none.
@@ -79,17 +86,22 @@ type Quota = quota.Options
 // A Manager starts runs and answers for them. It is safe for concurrent use.
 type Manager struct {
 	opts     Options
+	logs     logStore
 	quota    *quota.Quota
 	journal  *journal.Writer[Batch]
 	unpruned atomic.Int64 // about how many bytes were stored since the last pruning
 
-	mu       sync.Mutex            // guards active and draining
-	active   map[string]*activeRun // until a run has finished and is stored
-	draining bool
+	isServer atomic.Bool // see ActAsServer
+	wordings sync.Map    // a sleeping run's id to its Request.Wording, which can't be stored
 
-	running, background sync.WaitGroup
-	watchNow, pruneNow  chan struct{}
-	close               func() error
+	waking sync.Mutex            // held while a run is woken, and taken before mu
+	mu     sync.Mutex            // guards active and drain
+	active map[string]*activeRun // until the last entry of a life is stored
+	drain  context.Context       // that of Drain, once it is called
+
+	running, background         sync.WaitGroup
+	watchNow, wakeNow, pruneNow chan struct{}
+	close                       func() error
 }
 
 // New returns a Manager. Close it to store what is still in memory.
@@ -98,8 +110,15 @@ type Manager struct {
 func New(opts Options) *Manager {
 	ctx, stop := context.WithCancel(context.Background())
 	m := &Manager{opts: opts, quota: quota.New(opts.Quota), active: map[string]*activeRun{}, watchNow: make(chan struct{}, 1), pruneNow: make(chan struct{}, 1)}
+	m.wakeNow, m.logs = make(chan struct{}, 1), noLogs{opts.Store}
+	if logs, ok := opts.Store.(logStore); ok {
+		m.logs = logs
+	} else {
+		m.opts.ReplayBytes = 0
+	}
 	m.journal = journal.New(m.save, storeTime, opts.Logger)
 	m.background.Go(func() { m.watch(ctx) })
+	m.background.Go(func() { m.wakeLoop(ctx) })
 	m.background.Go(func() { m.pruneLoop(ctx) })
 	m.close = sync.OnceValue(func() error {
 		stop()
@@ -118,7 +137,11 @@ func New(opts Options) *Manager {
 // A Request is a script to run.
 type Request struct {
 	Caller toolsproxy.Caller
-	Code   string
+	// Code may be left out with From, and is then that run's.
+	Code string
+	// From is one of the caller's ended runs. A write that is identical to one which that
+	// run or its ancestors finished gets the recorded answer, and isn't sent.
+	From string
 	// Timeout can only lower the limit on a run's time.
 	Timeout time.Duration
 	DryRun  bool
@@ -150,34 +173,41 @@ var (
 
 // Start begins a run and returns its id. The run outlives ctx.
 func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
-	if req.Wording == nil {
-		req.Wording = m.opts.Wording
-	}
 	if err := m.quota.Allow(req.Caller.Key()); err != nil {
 		return "", err
 	}
 	if err := m.awaitRoom(); err != nil {
 		return "", err
 	}
-	r, err := m.newActiveRun(ctx, req)
-	if err == nil {
+	if req.From != "" {
+		if err := m.checkFrom(ctx, &req); err != nil {
+			return "", err
+		}
+	}
+	id := newID("run_")
+	earlier, err := m.ledgerOf(ctx, id, req.From, nil)
+	if err != nil {
+		return "", err
+	}
+	r := m.newActiveRun(ctx, id, req)
+	r.log = replay.New(m.opts.Vault, r.id, m.opts.ReplayBytes, func() replay.Request {
+		return replay.Request{Code: []byte(req.Code), Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, From: req.From}
+	})
+	if err = r.openSession(ctx, toolsproxy.SessionOptions{Earlier: earlier}); err == nil {
 		err = m.admit(r)
 	}
 	if err != nil {
 		r.cancel(err)
 		return "", err
 	}
-	go func() {
-		defer m.running.Done()
-		r.run()
-	}()
+	go r.run()
 	return r.id, nil
 }
 
 func (m *Manager) admit(r *activeRun) (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.draining {
+	if m.drain != nil {
 		return sources.Errorf(sources.InterruptedError, "%v, so the script was not run. Try again", errShutdown)
 	}
 	if r.turn, err = m.quota.Admit(r.req.Caller.Key()); err != nil {
@@ -221,50 +251,30 @@ func (m *Manager) locals() []*activeRun {
 	return slices.Collect(maps.Values(m.active))
 }
 
-func (m *Manager) forget(id string) {
+// draining returns the context of Drain, or nil before that is called.
+func (m *Manager) draining() context.Context {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	delete(m.active, id)
+	return m.drain
 }
 
-func (m *Manager) isDraining() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.draining
-}
+func (m *Manager) isDraining() bool { return m.draining() != nil }
 
 // Cancel stops a run, in whichever process it is.
 func (m *Manager) Cancel(ctx context.Context, id string) error {
 	if r := m.local(id); r != nil {
 		r.cancel(errCancelled)
-		return nil
+		if !r.hasLeft() {
+			return nil
+		}
 	}
 	if _, err := m.stored(ctx, id); err != nil {
 		return err
 	}
-	return m.opts.Store.RequestCancel(ctx, id)
-}
-
-// Drain refuses new runs and lets the others finish until ctx ends. A run that
-// waits for a person can't outlive the process, so it is stopped at once.
-//
-// Deprecated: for use inside dotcall only.
-func (m *Manager) Drain(ctx context.Context) {
-	m.mu.Lock()
-	m.draining = true
-	m.mu.Unlock()
-	for _, r := range m.locals() {
-		if len(r.approvals.Pending()) > 0 {
-			r.cancel(errShutdown)
-		}
+	if err := m.opts.Store.RequestCancel(ctx, id); err != nil {
+		return err
 	}
-	stop := context.AfterFunc(ctx, func() {
-		for _, r := range m.locals() {
-			r.cancel(errShutdown)
-		}
-	})
-	defer stop()
-	m.running.Wait()
+	return m.closeOrphans(ctx)
 }
 
 // Close stops all runs and stores what is left of the journal.

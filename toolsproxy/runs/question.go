@@ -30,11 +30,20 @@ func Wording(approvals []Approval, limit int) string {
 		}
 		fmt.Fprintf(&b, "  %s: %s\n", label, toolsproxy.Visible(string(short)))
 	}
+	said := map[string]bool{}
 	for _, a := range approvals {
 		if url := cut(a.URL, max(each, 500)); url != a.URL {
 			a.URL, shortened = url+" (shortened)", true
 		}
 		b.WriteString("\n" + a.Headline() + "\n")
+		for _, caution := range a.Cautions() {
+			if !said[caution] {
+				b.WriteString("  " + caution + "\n")
+			} else {
+				b.WriteString("  The same caution as above holds.\n")
+			}
+			said[caution] = true
+		}
 		show("arguments", a.Arguments)
 		show("options", a.Options)
 	}

@@ -1,8 +1,9 @@
 package runs
 
 import (
-	"bytes"
 	"context"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -11,11 +12,13 @@ import (
 
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/toolsproxy"
-	"github.com/dotcall/dotcall/toolsproxy/internal/shorten"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/journal"
 )
 
 type entry = journal.Entry[Batch]
+
+// codeKept is the bytes of a script that its row holds.
+const codeKept = 2 << 20
 
 // A recorder notes what one run does, and hands it to the journal.
 type recorder struct {
@@ -27,24 +30,59 @@ type recorder struct {
 	hasRow atomic.Bool
 	// shared says that another process may come for the run's end, which is then stored before it is shown.
 	shared atomic.Bool
+	// withTape says that the run has written or asked, so its whole log is stored.
+	withTape atomic.Bool
+	// kept says that, as the store has it, the run would go on without this process.
+	kept atomic.Bool
+	// storeDecides says that once the life's last entry is stored, the reply is read from there.
+	storeDecides atomic.Bool
 
-	mu       sync.Mutex // guards what follows
-	summary  Summary
-	logs     []string
-	warnings warnings
-	writes   []toolsproxy.CallRecord
-	progress string
+	mu      sync.Mutex // guards what follows
+	summary Summary
+	logs    []string
+	// earlierLogs are shown until a replay has logged as much.
+	earlierLogs  []string
+	warnings     warnings
+	notes        []string                      // warnings about the run itself
+	writes       map[int]toolsproxy.CallRecord // by Seq
+	intended     map[int]bool                  // the writes that this life has journalled before sending
+	earlierBytes map[int]int                   // by Seq, for each call of an earlier life, since this one may make it again
+	firstRead    time.Time
+	progress     string
 }
 
 func newRecorder(r *activeRun) *recorder {
 	return &recorder{run: r, journal: r.m.journal, summary: Summary{
-		ID: r.id, Caller: r.req.Caller.Name, CallerID: r.req.Caller.Key(), Status: Running, DryRun: r.req.DryRun, Started: time.Now().UTC(),
+		ID: r.id, Caller: r.req.Caller.Name, CallerID: r.req.Caller.Key(), Status: Running, DryRun: r.req.DryRun, From: r.req.From, Started: time.Now().UTC(),
 	}}
+}
+
+// resume starts from what the journal has of the run's earlier lives.
+func (c *recorder) resume(record Record, calls []RunCall) {
+	for _, set := range []*atomic.Bool{&c.withCode, &c.hasRow, &c.shared, &c.withTape, &c.kept} {
+		set.Store(true)
+	}
+	c.summary.Started, c.earlierLogs, c.earlierBytes = record.Started, record.Reply.Logs, map[int]int{}
+	for _, call := range calls {
+		c.count(call.CallRecord)
+		c.earlierBytes[call.Seq] = call.Bytes
+	}
+}
+
+func (c *recorder) note(warning string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Contains(c.notes, warning) {
+		c.notes = append(c.notes, warning)
+	}
 }
 
 // begin queues the run's row, by which other processes can see and stop it.
 func (c *recorder) begin() (stop func()) {
 	delay := c.run.m.opts.CodeDelay
+	if c.hasRow.Load() {
+		return func() {}
+	}
 	c.withCode.Store(delay == 0)
 	c.addRow()
 	if delay == 0 {
@@ -101,20 +139,24 @@ func (c *recorder) putRow(b *Batch) {
 // record returns the run as the journal should hold it. It masks the code and
 // the logs each time, since the script may have made a header of something in them.
 func (c *recorder) record() Record {
-	const codeKept, excerptLength = 2 << 20, 120
+	const excerptLength = 120
 	summary, reply, _ := c.soFar()
 	for i, line := range reply.Logs {
 		reply.Logs[i] = maskText(c.run.session, line)
 	}
 	code := maskText(c.run.session, cut(c.run.req.Code, codeKept))
 	summary.Excerpt = cut(strings.Join(strings.Fields(cut(code, 4*excerptLength)), " "), excerptLength)
-	return Record{Summary: summary, Code: code, Reply: reply}
+	return Record{Summary: summary, Code: code, Reply: reply, Lease: Lease{Life: c.run.life, HasLog: c.shared.Load()}}
 }
 
 func (c *recorder) soFar() (summary Summary, reply *Run, progress string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.summary, &Run{Status: Running, RunID: c.run.id, Logs: slices.Clone(c.logs), Warnings: c.warnings.list()}, c.progress
+	logs := c.logs
+	if len(logs) < len(c.earlierLogs) {
+		logs = c.earlierLogs
+	}
+	return c.summary, &Run{Status: Running, RunID: c.run.id, Logs: slices.Clone(logs), Warnings: append(c.warnings.list(), c.notes...)}, c.progress
 }
 
 func (c *recorder) log(line string) {
@@ -124,15 +166,22 @@ func (c *recorder) log(line string) {
 	c.logs = append(c.logs, line)
 }
 
-// commit stores a write or some questions now. It fails if the run has been closed or asked to stop.
+// commit stores a write or some questions now, with the log that leads to them. It fails if the run has been closed or asked to stop.
 func (c *recorder) commit(part Batch) error {
 	c.shared.Store(true)
-	return c.journal.Commit(entry{Size: part.size(), AddTo: func(b *Batch) {
+	c.withTape.Store(true)
+	if err := c.checkLog(); err != nil && len(part.Approvals) > 0 {
+		c.note(c.run.wording().Explain(fmt.Errorf("while it waits, this run ends if its dotcall process does, because %w", err)))
+	}
+	return c.journal.Commit(entry{Size: part.size() + c.run.log.Size(), AddTo: func(b *Batch) {
 		if !c.hasRow.Load() || len(part.Approvals) > 0 { // whoever is asked reads the logs so far
 			c.putRow(b)
 		}
 		b.Calls, b.Approvals = append(b.Calls, part.Calls...), append(b.Approvals, part.Approvals...)
 		b.Open, b.Durable = append(b.Open, c.run.id), b.Durable || part.Durable
+		if c.run.log.Key() != nil {
+			c.putCheckpoint(b)
+		}
 	}})
 }
 
@@ -152,71 +201,36 @@ func (c *recorder) Progress(message string) {
 	c.run.notify()
 }
 
-// Intend implements [toolsproxy.Journal].
-func (c *recorder) Intend(_ context.Context, call toolsproxy.CallRecord) error {
-	return c.commit(Batch{Calls: []RunCall{{c.run.id, fit(call)}}, Durable: true})
-}
-
-// Record implements [toolsproxy.Journal].
-func (c *recorder) Record(call toolsproxy.CallRecord) {
-	call = fit(call)
-	dropped := !call.Write && c.run.m.journalIsFull()
+// end makes the final record. It waits for a working journal if someone may look for the run there.
+//
+// The reply is final unless the run is kept. Such a run would go on if the record
+// were lost, or has gone on elsewhere already, so only the store may say that it has ended.
+func (c *recorder) end(value sandbox.Value, err error) (record Record, final bool) {
+	r, m := c.run, c.run.m
 	c.mu.Lock()
-	c.summary.Calls++
-	c.summary.Fetched += int64(call.Bytes)
-	c.warnings.add(call.Tool, call.Warnings...)
-	if call.Write {
-		c.writes = append(c.writes, briefWrite(call))
-	} else if dropped {
-		c.warnings.add(call.Tool, "this read is missing from the journal, because the database is not taking writes")
+	writes := slices.Collect(maps.Values(c.writes))
+	if err == nil {
+		c.earlierLogs = nil
 	}
 	c.mu.Unlock()
-	if !dropped {
-		c.journal.Add(entryOf(Batch{Calls: []RunCall{{c.run.id, call}}}))
-	}
-	if call.Write && call.Outcome != toolsproxy.Skipped {
-		_ = c.journal.Flush() // so that a crash from here on finds the outcome; a failure leaves it queued
-	}
-	if onCall := c.run.m.opts.OnCall; onCall != nil {
-		onCall(call)
-	}
-}
-
-// end makes the final record. It waits for a working journal if someone may look for the run there.
-func (c *recorder) end(value sandbox.Value, err error) Record {
-	record, m := c.record(), c.run.m
-	record.finish(ending{value, err, c.writes, c.run.session, m.opts.Shown, c.run.req.Wording}) // no call is left to change writes
+	record = c.record()
+	record.finish(ending{value: value, err: err, writes: writes, unmatched: r.session.Earlier.Len(), mask: r.session, shown: m.opts.Shown, wording: r.wording()})
 	if record.Whole != nil && m.journalIsFull() {
 		record.dropWhole()
 	}
-	c.journal.Add(entryOf(Batch{Runs: []Record{record}}))
-	if c.shared.Load() || len(c.writes) > 0 || record.Whole != nil {
+	final = !c.kept.Load()
+	c.storeDecides.Store(!final)
+	c.journal.Add(entryOf(Batch{Runs: []Record{record}, Durable: !final}))
+	if c.shared.Load() || len(writes) > 0 || record.Whole != nil {
 		c.flushUnlessStalled()
 	}
-	return record
+	return record, final
 }
 
 // entryOf makes an entry of runs and calls that won't change any more.
 func entryOf(part Batch) entry {
 	return entry{Size: part.size(), AddTo: func(b *Batch) {
 		b.Runs, b.Calls = append(b.Runs, part.Runs...), append(b.Calls, part.Calls...)
+		b.Durable = b.Durable || part.Durable
 	}}
-}
-
-// fit bounds the size of a call's record. A write keeps more, since it is what an owner audits.
-func fit(call toolsproxy.CallRecord) toolsproxy.CallRecord {
-	limit := 4 << 10
-	if call.Write {
-		limit = 256 << 10
-	}
-	call.Arguments, _ = shorten.JSON(call.Arguments, limit)
-	call.Options, _ = shorten.JSON(call.Options, limit)
-	// They share their memory with any bytes that the call uploaded, which the record must not keep alive.
-	call.Arguments, call.Options = bytes.Clone(call.Arguments), bytes.Clone(call.Options)
-	call.Tool, call.URL, call.Error = cut(call.Tool, 500), cut(call.URL, 4<<10), cut(call.Error, 1000)
-	call.Warnings = slices.Clone(call.Warnings[:min(len(call.Warnings), maxWarnings)])
-	for i, warning := range call.Warnings {
-		call.Warnings[i] = cut(warning, 1000)
-	}
-	return call
 }

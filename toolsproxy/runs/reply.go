@@ -33,12 +33,14 @@ type masker interface {
 
 // An ending is how a script ended, and what it takes to say so.
 type ending struct {
-	value   sandbox.Value
-	err     error
-	writes  []toolsproxy.CallRecord
-	mask    masker
-	shown   int // characters of the result
-	wording hint.Wording
+	value  sandbox.Value
+	err    error
+	writes []toolsproxy.CallRecord
+	// unmatched counts the writes of the runs that it continues which it didn't repeat.
+	unmatched int
+	mask      masker
+	shown     int // characters of the result
+	wording   hint.Wording
 }
 
 // finish turns a script's end into the reply that every later resume repeats.
@@ -62,8 +64,14 @@ func (r *Record) finish(e ending) {
 			reply.Next = fmt.Sprintf("The result was cut to fit. In another script, `await tools.executor.runs.result({runId: %q})` gives all of it: return only the part that you need.", r.ID)
 		}
 	}
-	if r.DryRun || e.err != nil && len(e.writes) > 0 {
-		reply.setWrites(e.writes, e.wording)
+	if r.DryRun || r.From != "" || e.err != nil && len(e.writes) > 0 {
+		reply.setWrites(e.writes)
+	}
+	if r.From != "" {
+		reply.Warnings = append(reply.Warnings, reuseNotes(r.From, e)...)
+	}
+	if e.err != nil {
+		r.setNext(e)
 	}
 	r.Returned = int64(len(reply.Result))
 	for _, line := range reply.Logs {
@@ -134,27 +142,42 @@ func (r *Run) fitList(path string, n int) (count, each int) {
 // briefWrite keeps in memory only what a reply could show of a write.
 func briefWrite(call toolsproxy.CallRecord) toolsproxy.CallRecord {
 	arguments, _ := shorten.JSON(call.Arguments, 2*argumentsShown)
-	return toolsproxy.CallRecord{Seq: call.Seq, Tool: call.Tool, Arguments: arguments, Outcome: call.Outcome}
+	return toolsproxy.CallRecord{Seq: call.Seq, Tool: call.Tool, Arguments: arguments, Outcome: call.Outcome, Decision: call.Decision, Repeats: call.Repeats}
 }
 
-func (r *Run) setWrites(writes []toolsproxy.CallRecord, wording hint.Wording) {
+func (r *Run) setWrites(writes []toolsproxy.CallRecord) {
 	slices.SortFunc(writes, func(a, b toolsproxy.CallRecord) int { return cmp.Compare(a.Seq, b.Seq) })
 	count, each := r.fitList("writes", len(writes))
 	r.Writes = []Write{}
 	for i, call := range writes[:count] {
-		r.Writes = append(r.Writes, Write{call.Tool, r.shorten(fmt.Sprintf("writes[%d].arguments", i), call.Arguments, each), call.Outcome})
+		write := Write{Tool: call.Tool, Arguments: r.shorten(fmt.Sprintf("writes[%d].arguments", i), call.Arguments, each), Outcome: call.Outcome}
+		if call.Decision == toolsproxy.Reused {
+			write.Reused, _, _ = strings.Cut(call.Repeats, "/")
+		}
+		r.Writes = append(r.Writes, write)
 	}
+}
+
+// setNext says how to go on after a failure without repeating a write.
+func (r *Record) setNext(e ending) {
 	outcomes := map[toolsproxy.Outcome]int{}
-	for _, call := range writes {
+	for _, call := range e.writes {
 		outcomes[call.Outcome]++
 	}
-	if outcomes[toolsproxy.Done]+outcomes[toolsproxy.Unknown] > 0 {
-		r.Next = fmt.Sprintf("Writes were sent before the run failed (done: %d, unknown: %d). Don't repeat one that is done, and check one that is unknown before you repeat it.",
-			outcomes[toolsproxy.Done], outcomes[toolsproxy.Unknown])
-		if count < len(writes) {
-			r.Next = wording.Append(r.Next+" The journal lists them all.", hint.Hint{Code: hint.ShowRun, Name: r.RunID})
-		}
+	var next string
+	switch done, unknown := outcomes[toolsproxy.Done], outcomes[toolsproxy.Unknown]; {
+	case done+unknown > 0:
+		next = fmt.Sprintf("Writes were sent before the run failed (done: %d, unknown: %d). Don't repeat one that is done, and check one that is unknown before you repeat it.", done, unknown)
+	case r.From != "":
+		next = "The run that this one continues may have sent writes."
+	default:
+		return
 	}
+	next = e.wording.Append(next, hint.Hint{Code: hint.ContinueRun, Name: r.ID})
+	if len(r.Reply.Writes) < len(e.writes) {
+		next = e.wording.Append(next+" The journal lists them all.", hint.Hint{Code: hint.ShowRun, Name: r.ID})
+	}
+	r.Reply.Next = next
 }
 
 // unfinished returns the reply for a run that is still going.
@@ -168,7 +191,7 @@ func unfinished(soFar *Run, pending []Approval) *Run {
 	for i, a := range pending[:count] {
 		path := fmt.Sprintf("approvals[%d].", i)
 		r.Approvals = append(r.Approvals, Waiting{
-			ID: a.ID, Tool: a.Tool, Method: a.Method, URL: cut(a.URL, max(each, 200)), Action: cut(a.Action, argumentsShown),
+			ID: a.ID, Tool: a.Tool, Method: a.Method, URL: cut(a.URL, max(each, 200)), Action: cut(a.Action, argumentsShown), Reason: cut(strings.Join(a.Cautions(), " "), max(each, 60)),
 			Arguments: r.shorten(path+"arguments", a.Arguments, each), Options: r.shorten(path+"options", a.Options, each),
 		})
 	}

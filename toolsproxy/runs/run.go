@@ -56,6 +56,8 @@ type Waiting struct {
 	Action    string          `json:"action,omitempty"`
 	Arguments json.RawMessage `json:"arguments"`
 	Options   json.RawMessage `json:"options,omitempty"`
+	// Reason says why a person is asked, where that is more than the tool's rule.
+	Reason string `json:"reason,omitempty"`
 }
 
 // A Write is a call that changes something, and what became of it.
@@ -63,6 +65,8 @@ type Write struct {
 	Tool      string             `json:"tool"`
 	Arguments json.RawMessage    `json:"arguments"`
 	Outcome   toolsproxy.Outcome `json:"outcome"`
+	// Reused names the run that made the write, if this one got the answer from its record.
+	Reused string `json:"reused,omitempty"`
 }
 
 // A Failure is the error that ended a run. In JSON, its Fields stand beside its name.
@@ -124,6 +128,7 @@ type Summary struct {
 	CallerID string    `json:"callerId,omitempty"`
 	Status   Status    `json:"status"`
 	DryRun   bool      `json:"dryRun,omitempty"`
+	From     string    `json:"from,omitempty"` // the run that it continues
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
 	// Excerpt is the start of the code, on one line.
@@ -149,6 +154,7 @@ type Record struct {
 	Reply *Run   `json:"reply"`
 	// Whole is the result, when Reply doesn't hold all of it.
 	Whole *sandbox.Value `json:"-"`
+	Lease Lease          `json:"-"`
 }
 
 // A Report is a run's record with the rows of its calls and approvals.

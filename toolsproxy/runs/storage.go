@@ -34,10 +34,15 @@ func (m *Manager) save(batch Batch) error {
 	} else if err != nil {
 		return err
 	}
+	for _, cp := range batch.Checkpoints {
+		cp.stored()
+	}
 	for _, record := range batch.Runs {
-		if record.Status.Finished() {
-			m.forget(record.ID)
-		} else if r := m.local(record.ID); r != nil {
+		switch r := m.local(record.ID); {
+		case r == nil || r.life != record.Lease.Life:
+		case record.Status.Finished():
+			r.forget()
+		default:
 			r.recorder.hasRow.Store(true)
 			notify(m.watchNow)
 		}
@@ -88,7 +93,7 @@ func (b Batch) size() int64 {
 		}
 	}
 	for _, call := range b.Calls {
-		total += len(call.Arguments) + len(call.Options) + len(call.URL)
+		total += len(call.Arguments) + len(call.Options) + len(call.URL) + len(call.SealedAnswer)
 	}
 	for _, a := range b.Approvals {
 		total += len(a.Arguments) + len(a.Request)

@@ -39,12 +39,12 @@ type Store interface {
 
 	// RequestCancel asks the process that has the run to stop it.
 	RequestCancel(ctx context.Context, runID string) error
-	// Signals gives the state of each unfinished run of this process.
+	// Signals gives the state of each unfinished run whose script is in this process.
 	Signals(context.Context) (map[string]Signal, error)
 	// Changed is closed when a run or an approval may have changed. It can miss a change, so poll too.
 	Changed() <-chan struct{}
 
-	// Orphans lists the unfinished runs whose process has died.
+	// Orphans takes the runs of dead processes from them, and lists the unfinished runs that nothing will go on with.
 	Orphans(context.Context) ([]string, error)
 	// Prune drops finished runs, oldest first, until none is older and all fit.
 	Prune(ctx context.Context, before time.Time, maxBytes int64) error
@@ -57,6 +57,8 @@ type Batch struct {
 	Runs      []Record
 	Calls     []RunCall
 	Approvals []Approval
+	// Checkpoints has at most one for each run.
+	Checkpoints []Checkpoint
 	// Open names runs that must still be this process's, and not cancelled. This stops
 	// a process that was taken for dead from adding to a list of writes that others have closed.
 	Open []string
@@ -74,6 +76,9 @@ type Batch struct {
 type RunCall struct {
 	RunID string
 	toolsproxy.CallRecord
+	Life int
+	// SealedAnswer is what a write gave the script, if that is kept.
+	SealedAnswer []byte
 }
 
 // A Signal is what other processes have to say to a run.
@@ -89,6 +94,7 @@ type Filter struct {
 	Caller string
 	Status Status
 	Source string // runs that called it
+	From   string // runs that continue it
 	// Before bounds the start, for paging. FinishedAfter is for following.
 	Before, FinishedAfter time.Time
 	Limit                 int

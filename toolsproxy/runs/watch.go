@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dotcall/dotcall/sources"
-	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs/internal/state"
 )
 
 // pollInterval bounds the delay when [Store.Changed] misses a change.
@@ -40,7 +39,7 @@ func (m *Manager) watch(ctx context.Context) {
 func (m *Manager) watched() []*activeRun {
 	return slices.DeleteFunc(m.locals(), func(r *activeRun) bool {
 		phase, _ := r.status()
-		return !phase.Active() || !r.recorder.hasRow.Load()
+		return phase > state.Leaving || !r.recorder.hasRow.Load()
 	})
 }
 
@@ -62,34 +61,4 @@ func (m *Manager) deliver(ctx context.Context, watched []*activeRun) {
 			r.decisions = signal.Decisions
 		}
 	}
-}
-
-// closeOrphans ends the runs whose process died, with the writes that they had made.
-func (m *Manager) closeOrphans(ctx context.Context) error {
-	ids, err := m.opts.Store.Orphans(ctx)
-	if err != nil {
-		return err
-	}
-	for _, id := range ids {
-		record, err := m.opts.Store.Run(ctx, id)
-		if err != nil {
-			return err
-		}
-		calls, err := m.opts.Store.Calls(ctx, id)
-		if err != nil {
-			return err
-		}
-		var noted warnings
-		for _, call := range calls {
-			noted.add(call.Tool, call.Warnings...)
-		}
-		record.Calls, record.Reply.Warnings = len(calls), noted.list()
-		died := sources.Errorf(sources.InterruptedError, "the dotcall process that ran this script stopped before it finished")
-		writes := slices.DeleteFunc(calls, func(c toolsproxy.CallRecord) bool { return !c.Write })
-		record.finish(ending{err: died, writes: writes, mask: m.opts.Vault, wording: m.opts.Wording})
-		if err := m.journal.Commit(entryOf(Batch{Runs: []Record{record}})); err != nil {
-			return err
-		}
-	}
-	return nil
 }

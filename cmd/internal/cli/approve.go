@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +21,9 @@ func (a *app) approveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve [APPROVAL_ID...]",
 		Short: "Approve writes that wait; with no id, go through them all",
+		Long: `Approve writes that wait; with no id, go through them all.
+
+If a run's process has ended and no server is up, the run goes on here.`,
 		Example: `  dotcall approve
   dotcall approve ap_4xk2m7q9w3n5r8t6v2yb --for-run`,
 		RunE: a.withServer(func(ctx context.Context, ids []string) error {
@@ -86,6 +90,7 @@ func (a *app) decideEach(ctx context.Context, ids []string, given runs.Decision,
 			return err
 		}
 	}
+	late = errors.Join(late, a.continueRuns(ctx, approvals))
 	if a.json {
 		return errors.Join(a.printJSON(approvals), late)
 	}
@@ -148,6 +153,12 @@ func (a *app) showApprovals(approvals []runs.Approval) error {
 // approvalText shows all of an approval, with nothing shortened.
 func approvalText(approval runs.Approval) string {
 	text := fmt.Sprintf("%s\n  %s, in %s of %s\n", approval.Headline(), approval.ID, approval.RunID, toolsproxy.Visible(approval.Caller))
+	if !approval.DataFrom.IsZero() {
+		text += "  " + dataAge(approval) + "\n"
+	}
+	for _, caution := range approval.Cautions() {
+		text += "  " + caution + "\n"
+	}
 	for _, part := range []struct {
 		label string
 		value json.RawMessage
@@ -161,6 +172,10 @@ func approvalText(approval runs.Approval) string {
 		text += "  request:\n" + indent(indent(approval.Request)) + "\n"
 	}
 	return text
+}
+
+func dataAge(approval runs.Approval) string {
+	return fmt.Sprintf("the data behind it is up to %v old", max(time.Second, time.Since(approval.DataFrom).Round(time.Second)))
 }
 
 func (a *app) showQuestion(approval runs.Approval) {

@@ -24,6 +24,7 @@ func addLimitFlags(f *pflag.FlagSet, l *server.Limits) {
 	f.Var(count(&l.Script.Logs), "limit-logs", "characters of a run's logs (default 8000)")
 	f.Var(count(&l.Script.Calls), "limit-calls", "calls in a run (default 5000)")
 	f.Var(count(&l.AtOnce), "limit-at-once", "a run's calls in flight; more queue (default 64)")
+	f.Var(size(&l.Replay), "limit-replay", "the log that lets a run outlive its process (default 64MiB)")
 	f.Var(duration(&l.Wait), "limit-wait", "one MCP call, before it answers running or paused (default 50s)")
 	f.Var(duration(&l.Approval), "limit-approval", "an unanswered approval (default 30m)")
 	f.Var(duration(&l.Upstream.Time), "limit-upstream-time", "one upstream call, body included (default 30s)")

@@ -17,12 +17,14 @@ import (
 // runFlags are what run and call share.
 type runFlags struct {
 	yes, dryRun bool
+	from        string
 	generated   bool // the code is ours, so its line numbers would tell nothing
 }
 
 func (f *runFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every write without asking")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "make the reads, and only list the writes")
+	cmd.Flags().StringVar(&f.from, "from", "", "continue the ended run with this `id`, and repeat none of its writes")
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -33,6 +35,7 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run a script, and print its result",
 		Example: `  dotcall run --demo -e 'return await tools.demo.books.list()'
   dotcall run report.js --dry-run
+  dotcall run mended.js --from run_7hq2m4x9w3n5r8t6v2yb
   echo 'return 1 + 1' | dotcall run`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
@@ -44,6 +47,8 @@ func (a *app) runCommand() *cobra.Command {
 					return err
 				}
 				return a.runScript(ctx, code, flags)
+			case len(args) == 0 && a.interactive() && flags.from != "":
+				return a.runScript(ctx, "", flags)
 			case len(args) == 0 && a.interactive():
 				return usageErrorf("give a file, or the code with -e")
 			}
@@ -52,7 +57,10 @@ func (a *app) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if len(bytes.TrimSpace(data)) == 0 {
+			switch empty := len(bytes.TrimSpace(data)) == 0; {
+			case empty && len(args) == 0 && flags.from != "":
+				data = nil // that run's code
+			case empty:
 				return usageErrorf("%s is empty, so there is nothing to run", inputName(path))
 			}
 			return a.runScript(ctx, string(data), flags)
@@ -68,7 +76,7 @@ func (a *app) maxScript() int64 { return max(64<<20, 4*a.options.Limits.Script.C
 
 func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
 	manager, caller := a.srv.Runs(), server.LocalCaller()
-	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, DryRun: flags.dryRun, Wording: server.ForCommandLine})
+	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, From: flags.from, DryRun: flags.dryRun, Wording: server.ForCommandLine})
 	if err != nil {
 		return err
 	}
@@ -109,6 +117,8 @@ func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) erro
 		if d, err = a.confirm(ctx, approval, false); err != nil {
 			return err
 		}
+	case !yes && approval.Reason != "":
+		return exitError{exitNotApproved, fmt.Errorf("%s needs approval, and there is no terminal to ask on, so it was not sent. %s Pass --yes to approve", approval.Headline(), approval.Reason)}
 	case !yes:
 		return exitError{exitNotApproved, fmt.Errorf("%s needs approval, and there is no terminal to ask on, so it was not sent. Pass --yes to approve, or --dry-run to see the writes", approval.Headline())}
 	default:
@@ -164,7 +174,14 @@ func (a *app) showRun(run *runs.Run) error {
 		a.warnf("%s", warning)
 	}
 	for _, write := range run.Writes {
-		a.notef("write %s: %s %s\n", write.Outcome, write.Tool, write.Arguments)
+		outcome := string(write.Outcome)
+		if write.Reused != "" {
+			outcome = toolsproxy.Reused
+		}
+		a.notef("write %s: %s %s\n", outcome, write.Tool, write.Arguments)
+	}
+	if run.Error != nil && run.Next != "" {
+		a.notef("%s\n", run.Next)
 	}
 	if run.Result == nil {
 		return nil

@@ -186,6 +186,9 @@ func (a *app) showReport(ctx context.Context, id string) error {
 	if !r.Finished.IsZero() {
 		a.printf(", took %v", r.Finished.Sub(r.Started).Round(time.Millisecond))
 	}
+	if r.From != "" {
+		a.printf(", continuing %s", r.From)
+	}
 	section := func(title, text string) {
 		if text != "" {
 			a.printf("\n%s\n%s\n", title, indent(text))
@@ -207,6 +210,9 @@ func (a *app) showReport(ctx context.Context, id string) error {
 		if approval.Decision == nil {
 			waiting = append(waiting, approval.ID+"  "+approval.Headline())
 		}
+		if approval.Decision == nil && !approval.DataFrom.IsZero() {
+			waiting = append(waiting, "  "+dataAge(approval))
+		}
 	}
 	section("Calls", strings.Join(calls, "\n"))
 	section("Waiting for `dotcall approve`", strings.Join(waiting, "\n"))
@@ -225,6 +231,9 @@ func callText(c toolsproxy.CallRecord) string {
 		facts = append(facts, c.Decision+" by "+c.DecidedBy)
 	} else if c.Decision != "" {
 		facts = append(facts, c.Decision)
+	}
+	if c.Repeats != "" {
+		facts = append(facts, "the same as "+c.Repeats)
 	}
 	lines := []string{fmt.Sprintf("%d. %s: %s", c.Seq, c.Tool, strings.Join(facts, ", ")), c.Method + " " + c.URL, string(c.Arguments), c.Error}
 	lines = slices.DeleteFunc(append(lines, c.Warnings...), func(line string) bool { return strings.TrimSpace(line) == "" || line == "{}" })

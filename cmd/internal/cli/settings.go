@@ -20,12 +20,13 @@ import (
 
 // settings are the flags that every command takes.
 type settings struct {
-	options   server.Options
-	json      bool
-	demo      bool
-	caFile    string
-	logLevel  string
-	logFormat string
+	options       server.Options
+	json          bool
+	demo          bool
+	keepResponses bool
+	caFile        string
+	logLevel      string
+	logFormat     string
 }
 
 // The annotations of flags.
@@ -43,6 +44,7 @@ func (s *settings) addGlobalFlags(f *pflag.FlagSet) {
 	f.StringSliceVar(&o.AllowHosts, "allow-host", nil, "let a `host` be a loopback or private address")
 	f.StringVar(&o.Approvals, "approvals", "elicit", "how a person is asked: elicit, pause or client")
 	f.BoolVar(&o.ReadOnly, "read-only", false, "deny every call that changes something")
+	f.BoolVar(&s.keepResponses, "keep-responses", true, "store answers, sealed, so that runs outlive their process")
 	f.BoolVar(&o.RequireConfinement, "require-confinement", false, "refuse to start unless Landlock and seccomp confine the workers")
 	f.StringVar(&s.caFile, "ca-file", "", "a PEM `file` of certificate authorities to trust beside the system's")
 	f.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -108,6 +110,7 @@ func (a *app) openWith(opts server.Options) (err error) {
 	if err != nil {
 		return err
 	}
+	opts.DiscardResponses = !a.keepResponses
 	opts.Key, opts.Fetcher = a.Getenv("DOTCALL_KEY"), demo.Beside(outbound.NewFetcher(outbound.FetcherOptions{RootCAs: roots}))
 	a.srv, err = server.New(opts)
 	return err

@@ -20,6 +20,7 @@ func functions() template.FuncMap {
 		"exact":    exact,
 		"prose":    prose,
 		"when":     when,
+		"ago":      ago,
 		"span":     span,
 		"pretty":   pretty,
 		"clip":     clip,
@@ -64,6 +65,13 @@ func prose(text string) template.HTML {
 func when(t time.Time) template.HTML {
 	t = t.UTC()
 	return template.HTML(`<time datetime="` + t.Format(time.RFC3339) + `">` + t.Format("2 Jan 15:04 UTC") + `</time>`)
+}
+
+func ago(t time.Time) string {
+	if time.Since(t) < time.Second {
+		return "a moment ago"
+	}
+	return humanize.Time(t)
 }
 
 func span(d time.Duration) string {

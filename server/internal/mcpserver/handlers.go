@@ -57,19 +57,23 @@ func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 			Code      string  `json:"code"`
 			TimeoutMs float64 `json:"timeoutMs"`
 			DryRun    bool    `json:"dryRun"`
+			From      string  `json:"from"`
 		}
-		const usage = "execute takes {code: string, timeoutMs?: number, dryRun?: boolean}"
+		const usage = "execute takes {code: string, timeoutMs?: number, dryRun?: boolean, from?: string}"
 		if err := decodeArguments(req, &input, usage); err != nil {
 			return err
 		}
 		if strings.TrimSpace(input.Code) == "" {
+			input.Code = ""
+		}
+		if input.Code == "" && input.From == "" {
 			return sources.Errorf(sources.ArgumentError, `code is missing. %s, like {"code": "return 1 + 1"}`, usage)
 		}
 		if input.TimeoutMs < 0 {
 			return sources.Errorf(sources.ArgumentError, "timeoutMs is negative: pass a number of milliseconds, or leave it out")
 		}
 		timeout := time.Duration(math.Ceil(min(input.TimeoutMs, 1e12))) * time.Millisecond
-		r.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: r.caller, Code: input.Code, Timeout: timeout, DryRun: input.DryRun})
+		r.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: r.caller, Code: input.Code, From: input.From, Timeout: timeout, DryRun: input.DryRun})
 		return err
 	})
 }

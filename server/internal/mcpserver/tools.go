@@ -32,7 +32,7 @@ const executeText = `Run JavaScript (or TypeScript) that calls APIs, and get bac
 - Do the whole job in one script, use Promise.all for independent calls, and return only what you need: long results are cut. console.log comes back in logs. Read any warnings before you trust the result.
 - No fetch, require or files, and nothing carries over between runs. Credentials are added for you.
 - Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). Then find its ids with search, or with tools.search({source, query}) on the next line.
-- Writes wait for a person's approval. If status is "paused" or "running", do what next says; never run the script again. A failed run lists its writes: don't repeat those that are done.`
+- Writes wait for a person's approval. If status is "paused" or "running", do what next says; never run the script again. After a failure, mend the code and pass from: runId, so that finished writes aren't sent again.`
 
 const resumeText = `Collect a run that answered "paused" or "running". Waits until the run moves on, and is safe to repeat.`
 
@@ -41,7 +41,8 @@ const (
 		`"method":{"type":"string","description":"HTTP method, like GET"},"limit":{"type":"integer"},"offset":{"type":"integer"},` +
 		`"ids":{"type":"array","items":{"type":"string"}},"code":{"type":"string"}}}`
 	executeInput = `{"type":"object","properties":{"code":{"type":"string"},"timeoutMs":{"type":"integer","description":"Lowers the time limit"},` +
-		`"dryRun":{"type":"boolean","description":"Read, but only list the writes"}},"required":["code"]}`
+		`"dryRun":{"type":"boolean","description":"Read, but only list the writes"},` +
+		`"from":{"type":"string","description":"An ended run to continue; code defaults to its code"}}}`
 	resumeInput = `{"type":"object","properties":{"runId":{"type":"string"},` +
 		`"approve":{"type":"array","items":{"type":"string"},"description":"Approval ids; only if next says so"}},"required":["runId"]}`
 
@@ -58,7 +59,7 @@ const (
 		`"approvals":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},"tool":{"type":"string"},"method":{"type":"string"},` +
 		`"url":{"type":"string"},"arguments":` + anyValue + `},"required":["id","tool"]}},"truncated":` + cutsSchema + `,` +
 		`"writes":{"type":"array","items":{"type":"object","properties":{"tool":{"type":"string"},"arguments":` + anyValue + `,` +
-		`"outcome":{"type":"string","enum":["done","failed","unknown","skipped"]}},"required":["tool","outcome"]}},` +
+		`"outcome":{"type":"string","enum":["done","failed","unknown","skipped"]},"reused":{"type":"string"}},"required":["tool","outcome"]}},` +
 		`"next":{"type":"string"}},"required":["status","runId"]}`
 )
 

@@ -91,7 +91,10 @@ func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found boo
 			return err
 		}
 		_, err := tx.ExecContext(ctx, `INSERT INTO revoked (caller_id, since) VALUES ($1, $2) ON CONFLICT (caller_id) DO NOTHING`, key(caller), micros(time.Now()))
-		return err
+		if err != nil {
+			return err
+		}
+		return updateRuns(ctx, tx, `cancel = 1, due = 0`, `caller_id = $1`, key(caller))
 	})
 	return found, err
 }

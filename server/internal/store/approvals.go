@@ -20,8 +20,8 @@ func saveApprovals(ctx context.Context, tx *transaction, approvals []runs.Approv
 
 func (s *Store) approvals(ctx context.Context, clause string, args ...any) ([]runs.Approval, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, a *runs.Approval) error {
-		return rows.Scan(fromJSON{a}, &a.Reported, fromJSON{&a.Decision})
-	}, `SELECT record, reported, decision FROM approvals `+clause, args...)
+		return rows.Scan(fromJSON{a}, &a.Reported, &a.Restored, fromJSON{&a.Decision})
+	}, `SELECT record, reported, restored = 1, decision FROM approvals `+clause, args...)
 }
 
 // Approval implements [runs.Store].
@@ -83,7 +83,10 @@ func (s *Store) Decide(ctx context.Context, ids []string, d runs.Decision) (deci
 				decided = append(decided, id)
 			}
 		}
-		return nil
+		// A decision gives its run something to do, and is what a restored one waits for.
+		return insertAll(ctx, tx, decided, `UPDATE runs SET keep = CASE WHEN asleep = 1 AND due > $2 THEN 1 ELSE keep END, due = $2
+			WHERE id = (SELECT run FROM approvals WHERE id = $1) AND due > $2`,
+			func(id string) ([]any, error) { return []any{key(id), micros(time.Now())}, nil })
 	})
 	if err != nil {
 		return nil, err

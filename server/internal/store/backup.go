@@ -28,8 +28,13 @@ type heading struct {
 // A column is text, unless it is marked # for a number or * for bytes.
 func backedUp(version int) []heading {
 	runs, more := "id caller status started# finished# process decisions# cancel# size# fetched# returned# summary record whole*", []heading{}
+	calls, approvals := "run seq# source outcome started# took# bytes# record", "id run seq# created# expires# reported# decision record"
 	if version >= 2 {
 		runs, more = runs+" caller_id", []heading{{"settings", "name value#"}}
+	}
+	if version >= 3 {
+		runs, calls, approvals = runs+" life# asleep# keep# due# crashes# parent wrapped_key*", calls+" answer* life#", approvals+" restored#"
+		more = append(more, heading{"logs", "run seq# sealed*"})
 	}
 	return append([]heading{
 		{"sources", "namespace content record"},
@@ -39,8 +44,8 @@ func backedUp(version int) []heading {
 		{"secrets", "name sealed* origins updated#"},
 		{"tokens", "name hash record"},
 		{"runs", runs},
-		{"calls", "run seq# source outcome started# took# bytes# record"},
-		{"approvals", "id run seq# created# expires# reported# decision record"},
+		{"calls", calls},
+		{"approvals", approvals},
 	}, more...)
 }
 

@@ -22,7 +22,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-const formatLine = "dotcall backup 2\n"
+const formatLine = "dotcall backup 3\n"
 
 // fill puts a row in every table that a backup holds.
 func fill(t testing.TB, s *store.Store) {
@@ -37,8 +37,13 @@ func fill(t testing.TB, s *store.Store) {
 	must(s.SetRetention(ctx, store.Retention{Age: time.Hour}))
 	whole := newRun("whole", runs.Completed, 0)
 	whole.Code, whole.Whole, whole.Fetched = "<\x00😀\u2028>", &sandbox.Value{JSON: []byte(`1`)}, 1<<62+1
+	write := newCall("whole", 1, toolsproxy.Done)
+	write.SealedAnswer = []byte{0, 255}
 	ok(t, s.Save(ctx, runs.Batch{
-		Runs: []runs.Record{whole, newRun("plain", runs.Completed, 0)}, Calls: []runs.RunCall{newCall("whole", 1, toolsproxy.Done)},
+		Runs: []runs.Record{newRun("plain", runs.Running, 0)}, Checkpoints: []runs.Checkpoint{{RunID: "plain", Key: []byte{0, 255}, Piece: []byte{255, 0}}},
+	}))
+	ok(t, s.Save(ctx, runs.Batch{
+		Runs: []runs.Record{whole, newRun("plain", runs.Completed, 0)}, Calls: []runs.RunCall{write},
 		Approvals: []runs.Approval{newApproval("open", "whole", time.Hour), newApproval("decided", "whole", time.Hour)},
 	}))
 	must(s.Decide(ctx, []string{"decided"}, runs.Decision{Ruling: runs.Approved}))

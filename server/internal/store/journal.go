@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
@@ -24,7 +25,7 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 	if batch.Durable {
 		mode |= durable
 	}
-	if len(batch.Approvals) > 0 {
+	if len(batch.Approvals) > 0 || slices.ContainsFunc(batch.Checkpoints, func(cp runs.Checkpoint) bool { return cp.Release }) {
 		mode |= announced
 	}
 	err := s.write(ctx, mode, func(tx *transaction) error {
@@ -41,7 +42,10 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 		if err := s.checkOpen(ctx, tx, batch.Open); err != nil {
 			return err
 		}
-		return saveApprovals(ctx, tx, batch.Approvals)
+		if err := saveApprovals(ctx, tx, batch.Approvals); err != nil {
+			return err
+		}
+		return s.saveCheckpoints(ctx, tx, batch.Checkpoints)
 	})
 	if err == nil {
 		s.engine.wipe(ctx, batch.Wipe)
@@ -52,12 +56,15 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 // lockRuns waits for whoever is closing a run that must be open. Every write
 // locks its runs in the order of their ids, so that no two can deadlock.
 func lockRuns(ctx context.Context, tx *transaction, batch runs.Batch) error {
-	if len(batch.Open) == 0 {
+	if len(batch.Open)+len(batch.Checkpoints) == 0 {
 		return nil // saveRuns keeps that order by itself
 	}
 	ids := slices.Clone(batch.Open)
 	for _, r := range batch.Runs {
 		ids = append(ids, r.ID)
+	}
+	for _, cp := range batch.Checkpoints {
+		ids = append(ids, cp.RunID)
 	}
 	slices.Sort(ids)
 	return insertAll(ctx, tx, slices.Compact(ids), `UPDATE runs SET cancel = cancel WHERE id = $1`, func(id string) ([]any, error) { return []any{id}, nil })
@@ -72,7 +79,7 @@ func (s *Store) checkOpen(ctx context.Context, tx *transaction, ids []string) er
 		args = append(args, id)
 	}
 	open, err := collect(ctx, tx, scanOne[string],
-		`SELECT id FROM runs WHERE process = $1 AND status = 'running' AND NOT `+cancelled+` AND id IN (`+placeholders(2, len(args))+`)`, args...)
+		`SELECT id FROM runs WHERE process = $1 AND status = 'running' AND asleep = 0 AND NOT `+cancelled+` AND id IN (`+placeholders(2, len(args))+`)`, args...)
 	if err == nil && len(open) < len(args)-1 {
 		return runs.ErrClosed
 	}
@@ -97,22 +104,28 @@ func insertAll[T any](ctx context.Context, tx *transaction, items []T, query str
 	return nil
 }
 
+// saveCalls lets no earlier life of a run overwrite a later one's row.
 func saveCalls(ctx context.Context, tx *transaction, calls []runs.RunCall) error {
-	return insertAll(ctx, tx, calls, `INSERT INTO calls (run, seq, source, outcome, started, took, bytes, record) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-		ON CONFLICT (run, seq) DO UPDATE SET outcome = excluded.outcome, took = excluded.took, bytes = excluded.bytes, record = excluded.record`,
+	return insertAll(ctx, tx, calls, `INSERT INTO calls (run, seq, source, outcome, started, took, bytes, record, answer, life) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (run, seq) DO UPDATE SET source = excluded.source, outcome = excluded.outcome, started = excluded.started, took = excluded.took,
+			bytes = excluded.bytes, record = excluded.record, answer = excluded.answer, life = excluded.life
+		WHERE calls.life <= excluded.life`,
 		func(c runs.RunCall) ([]any, error) {
 			record, err := toJSON(c.CallRecord)
-			return []any{c.RunID, c.Seq, c.Source, string(c.Outcome), micros(c.Started), c.Took.Microseconds(), c.Bytes, record}, err
+			if c.Decision == toolsproxy.Reused {
+				c.Source = "" // it isn't among the source's calls
+			}
+			return []any{c.RunID, c.Seq, c.Source, string(c.Outcome), micros(c.Started), c.Took.Microseconds(), c.Bytes, record, c.SealedAnswer, c.Life}, err
 		})
 }
 
 func (s *Store) saveRuns(ctx context.Context, tx *transaction, records []runs.Record) error {
 	records = slices.SortedStableFunc(slices.Values(records), func(a, b runs.Record) int { return cmp.Compare(a.ID, b.ID) })
-	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole, caller_id)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole, caller_id, life, parent)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, finished = excluded.finished, size = excluded.size, fetched = excluded.fetched,
 			returned = excluded.returned, summary = excluded.summary, record = excluded.record, whole = excluded.whole
-		WHERE runs.status = 'running'`, s.runColumns)
+		WHERE runs.status = 'running' AND runs.life = excluded.life`, s.runColumns)
 	if err != nil {
 		return err
 	}
@@ -120,18 +133,23 @@ func (s *Store) saveRuns(ctx context.Context, tx *transaction, records []runs.Re
 	if err != nil {
 		return err
 	}
+	// Each statement checks that the run did end, since its record may have come from an earlier life.
+	const hasEnded = `(SELECT id FROM runs WHERE id = $1 AND status <> 'running')`
+	byID := func(r runs.Record) ([]any, error) { return []any{r.ID}, nil }
+	records = slices.DeleteFunc(records, func(r runs.Record) bool { return !r.Status.Finished() })
+	logged := slices.DeleteFunc(slices.Clone(records), func(r runs.Record) bool { return !r.Lease.HasLog })
+	if err := insertAll(ctx, tx, logged, `DELETE FROM logs WHERE run = `+hasEnded, byID); err != nil {
+		return err
+	}
 	// A run that ended in order has a call for each approval. One that was interrupted may not.
-	ended := slices.DeleteFunc(records, func(r runs.Record) bool {
-		return !r.Status.Finished() || r.Calls == 0 && r.Status == runs.Completed
-	})
-	err = insertAll(ctx, tx, ended, `UPDATE runs SET size = size + (SELECT COALESCE(SUM(LENGTH(record) + 150), 0) FROM calls WHERE run = $1)
-		+ (SELECT COALESCE(SUM(LENGTH(record) + 250), 0) FROM approvals WHERE run = $1) WHERE id = $1`,
-		func(r runs.Record) ([]any, error) { return []any{r.ID}, nil })
+	ended := slices.DeleteFunc(records, func(r runs.Record) bool { return r.Calls == 0 && r.Status == runs.Completed })
+	err = insertAll(ctx, tx, ended, `UPDATE runs SET size = size + (SELECT COALESCE(SUM(LENGTH(record) + COALESCE(LENGTH(answer), 0) + 150), 0) FROM calls WHERE run = $1)
+		+ (SELECT COALESCE(SUM(LENGTH(record) + 250), 0) FROM approvals WHERE run = $1) WHERE id = $1 AND status <> 'running'`, byID)
 	if err != nil {
 		return err
 	}
-	return insertAll(ctx, tx, ended, `UPDATE approvals SET decision = $1 WHERE run = $2 AND decision IS NULL`,
-		func(r runs.Record) ([]any, error) { return []any{closed, r.ID}, nil })
+	return insertAll(ctx, tx, ended, `UPDATE approvals SET decision = $2 WHERE run = `+hasEnded+` AND decision IS NULL`,
+		func(r runs.Record) ([]any, error) { return []any{r.ID, closed}, nil })
 }
 
 func (s *Store) runColumns(r runs.Record) ([]any, error) {
@@ -146,5 +164,5 @@ func (s *Store) runColumns(r runs.Record) ([]any, error) {
 	}
 	whole, err := packValue(r.Whole)
 	size := rowOverhead + len(summary) + len(record) + len(whole)
-	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole, key(r.CallerID)}, err
+	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole, key(r.CallerID), r.Lease.Life, r.From}, err
 }

@@ -32,6 +32,7 @@ func TestStore(t *testing.T) {
 		"one decision wins":                       testDecide,
 		"a revoked token's runs are stopped":      testRevoke,
 		"a closed run is fenced":                  testFencing,
+		"one process wins a run that is due":      testClaims,
 		"a process that left has orphans":         testOrphans,
 		"old runs are dropped":                    testRetention,
 		"a backup restores every row":             testBackup,

@@ -63,45 +63,6 @@ func (s *Store) ConsoleURL(ctx context.Context) (string, error) {
 	return "", nil
 }
 
-// Orphans lists the unfinished runs whose process has died.
-func (s *Store) Orphans(ctx context.Context) ([]string, error) {
-	owners, err := collect(ctx, s.db, scanProcess, `SELECT DISTINCT r.process, '', COALESCE(p.seen, 0)
-		FROM runs r LEFT JOIN processes p ON p.id = r.process WHERE r.status = 'running'`)
-	if err != nil {
-		return nil, err
-	}
-	var orphans []string
-	for _, p := range owners {
-		alive, err := s.alive(ctx, p)
-		if err != nil {
-			return nil, err
-		}
-		if alive {
-			continue
-		}
-		ids, err := collect(ctx, s.db, scanOne[string], `SELECT id FROM runs WHERE status = 'running' AND process = $1 ORDER BY id`+s.inByteOrder, p.id)
-		if err != nil {
-			return nil, err
-		}
-		if err := s.disown(ctx, p.id, ids); err != nil {
-			return nil, err
-		}
-		orphans = append(orphans, ids...)
-	}
-	return orphans, nil
-}
-
-// disown takes runs from a process that may only be stalled. It comes before
-// their writes are listed, so that none can be added once the list has been read.
-func (s *Store) disown(ctx context.Context, process string, ids []string) error {
-	if process == "" {
-		return nil
-	}
-	return s.write(ctx, 0, func(tx *transaction) error {
-		return insertAll(ctx, tx, ids, `UPDATE runs SET process = '' WHERE id = $1`, func(id string) ([]any, error) { return []any{id}, nil })
-	})
-}
-
 // pruneProcesses forgets the processes that died long ago.
 func (s *Store) pruneProcesses(ctx context.Context) error {
 	old, err := collect(ctx, s.db, scanProcess, `SELECT id, url, seen FROM processes WHERE seen < $1`, micros(time.Now().Add(-24*time.Hour)))

@@ -42,9 +42,7 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (Rows, e
 				return err
 			}
 		}
-		// No process has the scripts of the unfinished runs, so they will be closed as interrupted.
-		_, err = tx.ExecContext(ctx, `UPDATE runs SET process = '' WHERE status = 'running'`)
-		return err
+		return detachRestored(ctx, tx)
 	})
 	if err != nil {
 		return nil, err

@@ -93,7 +93,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) err
 	for more := true; more; more = more && ctx.Err() == nil {
 		err := s.write(work, 0, func(tx *transaction) (err error) {
 			const old = `(SELECT id FROM runs WHERE started < $1 AND status <> 'running' ORDER BY started, id LIMIT 100)`
-			for _, from := range []string{`calls WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
+			for _, from := range []string{`logs WHERE run`, `calls WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
 				if more, err = execIn(work, tx, `DELETE FROM `+from+` IN `+old, cutoff); err != nil {
 					return err
 				}

@@ -24,8 +24,10 @@ func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
 	var r runs.Record
 	var record runRecord
 	var whole []byte
-	err := s.db.QueryRowContext(ctx, `SELECT summary, `+liveStatus+`, record, whole FROM runs WHERE id = $1`, key(id)).
-		Scan(fromJSON{&r.Summary}, &r.Status, fromJSON{&record}, &whole)
+	l := &r.Lease
+	err := s.db.QueryRowContext(ctx, `SELECT summary, `+liveStatus+`, record, whole,
+		life, `+isDue+` AND NOT `+isLost+`, wrapped_key IS NOT NULL, keep, `+cancelled+`, crashes FROM runs WHERE id = $4`, s.dueArguments(key(id))...).
+		Scan(fromJSON{&r.Summary}, &r.Status, fromJSON{&record}, &whole, &l.Life, &l.Due, &l.HasLog, &l.Kept, &l.Cancelled, &l.Crashes)
 	if errors.Is(err, sql.ErrNoRows) {
 		return r, runs.ErrNotFound
 	}
@@ -49,6 +51,7 @@ func (s *Store) Runs(ctx context.Context, f runs.Filter) ([]runs.Summary, error)
 	where(f.Caller != "", `caller = ?`, key(f.Caller))
 	where(f.Status != "", liveStatus+` = ?`, key(string(f.Status)))
 	where(f.Source != "", `EXISTS (SELECT 1 FROM calls WHERE run = runs.id AND source = ?)`, key(f.Source))
+	where(f.From != "", `parent <> '' AND parent = ?`, key(f.From))
 	where(!f.Before.IsZero(), `started < ?`, micros(f.Before))
 	where(!f.FinishedAfter.IsZero(), `finished > ?`, micros(f.FinishedAfter))
 	return collect(ctx, s.db, func(rows *sql.Rows, r *runs.Summary) error { return rows.Scan(fromJSON{r}, &r.Status) },
@@ -62,7 +65,7 @@ func (s *Store) Calls(ctx context.Context, runID string) ([]toolsproxy.CallRecor
 
 // RequestCancel implements [runs.Store].
 func (s *Store) RequestCancel(ctx context.Context, runID string) error {
-	_, err := s.exec(ctx, announced, `UPDATE runs SET cancel = 1 WHERE id = $1 AND status = 'running'`, key(runID))
+	_, err := s.exec(ctx, announced, `UPDATE runs SET cancel = 1, due = 0 WHERE id = $1 AND status = 'running'`, key(runID))
 	return err
 }
 
@@ -77,7 +80,7 @@ func (s *Store) Signals(ctx context.Context) (map[string]runs.Signal, error) {
 		err := rows.Scan(id, &signal.Decisions, &signal.Cancel)
 		signals[*id] = signal
 		return err
-	}, `SELECT id, decisions, `+cancelled+` FROM runs WHERE status = 'running' AND process = $1`, s.process)
+	}, `SELECT id, decisions, `+cancelled+` FROM runs WHERE status = 'running' AND process = $1 AND asleep = 0`, s.process)
 	return signals, err
 }
 

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -126,7 +128,11 @@ func testFencing(t *testing.T, p place) {
 		t.Error("a write was let out while another process listed the run's writes")
 	}
 	equal(t, "orphans that are still to be closed", must(other.Orphans(ctx)), []string{"run"})
-	ok(t, other.Save(ctx, runs.Batch{Runs: []runs.Record{newRun("run", runs.Interrupted, 0)}}))
+	ok(t, stalled.Save(ctx, runs.Batch{Runs: []runs.Record{newRun("run", runs.Completed, 0)}}))
+	equal(t, "pending after the end of an earlier life", len(must(other.Approvals(ctx, ""))), 1)
+	closed := newRun("run", runs.Interrupted, 0)
+	closed.Lease = must(other.Run(ctx, "run")).Lease
+	ok(t, other.Save(ctx, runs.Batch{Runs: []runs.Record{closed}}))
 
 	for _, late := range []runs.Batch{
 		{Calls: []runs.RunCall{newCall("run", 1, toolsproxy.Unknown)}, Durable: true},
@@ -141,6 +147,42 @@ func testFencing(t *testing.T, p place) {
 	equal(t, "calls", must(other.Calls(ctx, "run")), nil)
 	equal(t, "pending", must(other.Approvals(ctx, "")), nil)
 	equal(t, "ruling", must(other.Approval(ctx, "ap")).Decision.Ruling, runs.Closed)
+}
+
+func testClaims(t *testing.T, p place) {
+	ctx, first := t.Context(), p.open(t)
+	ok(t, first.Save(ctx, runs.Batch{
+		Runs: []runs.Record{newRun("run", runs.Running, 0)}, Approvals: []runs.Approval{newApproval("ap", "run", time.Hour)},
+		Checkpoints: []runs.Checkpoint{{RunID: "run", Key: []byte{0, 1}, Piece: []byte{0, 2}, Keep: true, Awaited: 1, Sleep: true}},
+	}))
+	others := []*store.Store{p.open(t), p.open(t), p.open(t), p.open(t)}
+	equal(t, "a claim of a run that waits", must(first.Claim(ctx, "run", 0)), false)
+	must(others[0].Decide(ctx, []string{"ap"}, runs.Decision{Ruling: runs.Approved}))
+	equal(t, "a claim while its owner lives", must(others[0].Claim(ctx, "run", 0)), false)
+	ok(t, first.Release(ctx))
+
+	var winners atomic.Int32
+	var wg sync.WaitGroup
+	for _, s := range others {
+		wg.Go(func() {
+			if must(s.Claim(ctx, "run", 0)) {
+				winners.Add(1)
+				call := newCall("run", 1, toolsproxy.Done)
+				call.Life = 1
+				ok(t, s.Save(ctx, runs.Batch{Calls: []runs.RunCall{call}, Open: []string{"run"}}))
+			}
+		})
+	}
+	wg.Wait()
+	equal(t, "winners", winners.Load(), 1)
+
+	ok(t, first.Save(ctx, runs.Batch{
+		Runs: []runs.Record{newRun("run", runs.Failed, 0)}, Calls: []runs.RunCall{newCall("run", 1, toolsproxy.Skipped)},
+		Checkpoints: []runs.Checkpoint{{RunID: "run", Piece: []byte{3}, Sleep: true}},
+	}))
+	sealed, record := must(first.Sealed(ctx, "run")), must(first.Run(ctx, "run"))
+	equal(t, "after late writes", []any{sealed.Key, sealed.Pieces, sealed.Calls[0].Outcome, record.Status, record.Lease},
+		[]any{[]byte{0, 1}, [][]byte{{0, 2}}, toolsproxy.Done, runs.Running, runs.Lease{Life: 1, HasLog: true, Kept: true}})
 }
 
 func testOrphans(t *testing.T, p place) {

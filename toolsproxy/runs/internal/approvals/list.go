@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/toolsproxy"
 )
 
@@ -26,8 +27,10 @@ const (
 type Approval struct {
 	ID string
 	toolsproxy.Question
-	Expires  time.Time
-	Reported bool
+	Created, Expires time.Time
+	// DataFrom is when the run first read something.
+	DataFrom           time.Time
+	Reported, Restored bool
 }
 
 // The rulings that a List makes by itself. It passes any other on.
@@ -42,6 +45,8 @@ type Decision struct {
 	Ruling string
 	// ForRun says that a yes also covers the tool's later calls.
 	ForRun bool
+	// Life is how long the question could wait.
+	Life time.Duration
 	toolsproxy.Answer
 }
 
@@ -64,8 +69,9 @@ type List struct {
 	rows    Rows
 	changed func()
 
-	mu      sync.Mutex // guards what follows, and the waiters; it is never held while calling out
+	mu      sync.Mutex // guards what follows, and the waiters; only Question.Reconsider is called under it
 	waiters []*waiter
+	earlier map[int][]*waiter // by Seq: those of earlier lives, until their calls ask again
 	batch   *time.Timer
 	granted map[grant]string // to who allowed it for the run
 	origins []string         // those that were approved in this run
@@ -76,6 +82,8 @@ type waiter struct {
 	Approval
 	stage stage
 	done  chan outcome
+	// ruling is set once it is settled.
+	ruling string
 }
 
 type stage int
@@ -93,8 +101,13 @@ type outcome struct {
 
 // A grant is what a yes for the run covers. One for a read doesn't cover the same tool made into a write.
 type grant struct {
-	tool  string
-	write bool
+	tool, origin, reason string
+	write                bool
+}
+
+func grantFor(q toolsproxy.Question) grant {
+	origin, _ := outbound.ParseOrigin(q.URL) // a built-in tool or a local program has none
+	return grant{q.Tool, origin, q.Reason, q.Write}
 }
 
 // New returns an empty List. changed is called when [List.Pending] may have changed.
@@ -105,18 +118,27 @@ func New(rows Rows, changed func()) *List {
 // Ask returns the decision on an approval. If it has to wait for one, it calls
 // park first, and what that returns afterwards. It fails if ctx ends or the question can't be stored.
 func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func())) (Decision, error) {
-	w := &waiter{Approval: a, done: make(chan outcome, 1)}
-	if by, granted := l.enqueue(w); granted {
-		return approvedBy(by), nil
+	w, err := l.adopt(a)
+	if err != nil {
+		return Decision{Ruling: Closed}, err
 	}
-	defer park()()
-	for wait := time.Until(a.Expires); ; wait = retryDelay {
+	if w == nil {
+		w = newWaiter(a)
+		if by, granted := l.enqueue(w); granted {
+			return approvedBy(by), nil
+		}
+	}
+	if len(w.done) == 0 {
+		defer park()()
+	}
+	for wait := time.Until(w.Expires); ; wait = retryDelay {
 		select {
 		case o := <-w.done:
+			o.Life = w.Expires.Sub(w.Created)
 			return o.Decision, o.err
 		case <-time.After(wait):
 			l.Publish()
-			if l.rows.Decide([]string{a.ID}, Expired, "") == nil {
+			if l.rows.Decide([]string{w.ID}, Expired, "") == nil {
 				_ = l.Collect() // the loop tries again
 			}
 		case <-ctx.Done():
@@ -125,6 +147,8 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 		}
 	}
 }
+
+func newWaiter(a Approval) *waiter { return &waiter{Approval: a, done: make(chan outcome, 1)} }
 
 func approvedBy(by string) Decision {
 	return Decision{Ruling: Approved, Answer: toolsproxy.Answer{By: by}}
@@ -165,8 +189,8 @@ func (l *List) Publish() {
 		l.batch.Stop()
 		l.batch = nil
 	}
-	for _, w := range l.waiters {
-		if w.stage == gathering {
+	for _, w := range slices.Clone(l.waiters) {
+		if w.stage == gathering && l.stillNeeded(w) {
 			w.stage = storing
 			fresh, approvals = append(fresh, w), append(approvals, w.Approval)
 		}
@@ -197,12 +221,38 @@ func (l *List) Pending() (pending []Approval) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, w := range l.waiters {
-		if w.stage == stored {
+		if w.stage == stored && time.Now().Before(w.Expires) {
 			pending = append(pending, w.Approval)
 		}
 	}
 	slices.SortStableFunc(pending, func(a, b Approval) int { return cmp.Compare(a.Seq, b.Seq) })
 	return pending
+}
+
+// Open describes the questions that are stored, or being stored, and not known to be settled.
+type Open struct {
+	Count int
+	// Upstream counts those that an upstream asked in the middle of a call, and InWrite those of them whose call is a write.
+	Upstream, InWrite int
+}
+
+// Open counts the open questions.
+func (l *List) Open() (open Open) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, w := range l.waiters {
+		if w.stage == gathering {
+			continue
+		}
+		open.Count++
+		if w.Form != nil {
+			open.Upstream++
+		}
+		if w.Form != nil && w.Write {
+			open.InWrite++
+		}
+	}
+	return open
 }
 
 // Collect hands the stored decisions to the calls that wait for them, and approves those that a yes for the run now covers.
@@ -252,9 +302,22 @@ func (l *List) update(change func()) {
 
 func (l *List) settle(w *waiter, o outcome) {
 	if i := slices.Index(l.waiters, w); i >= 0 {
-		l.waiters = slices.Delete(l.waiters, i, i+1)
+		l.waiters, w.ruling = slices.Delete(l.waiters, i, i+1), o.Ruling
 		w.done <- o
 	}
+}
+
+// stillNeeded settles a question whose reason has ended.
+func (l *List) stillNeeded(w *waiter) bool {
+	if w.Reconsider == nil {
+		return true
+	}
+	reason, needed := w.Reconsider()
+	w.Reason = reason
+	if !needed {
+		l.settle(w, outcome{Decision: Decision{Ruling: Approved, Answer: toolsproxy.Answer{Needless: true}}})
+	}
+	return needed
 }
 
 // remember notes what a decided approval allows for the rest of the run.
@@ -264,7 +327,10 @@ func (l *List) remember(a Approval, d Decision) {
 	}
 	l.origins = append(l.origins, a.Origins...)
 	if d.ForRun {
-		l.granted[grant{a.Tool, a.Write}] = d.By + ", for the run"
+		given := grantFor(a.Question)
+		plain := given
+		plain.reason = ""
+		l.granted[given], l.granted[plain] = d.By+", for the run", d.By+", for the run"
 	}
 }
 
@@ -272,6 +338,6 @@ func (l *List) remember(a Approval, d Decision) {
 // None does for an upstream's own question, or for an origin that no one has seen.
 func (l *List) covers(a Approval) (by string, granted bool) {
 	unseen := func(origin string) bool { return !slices.Contains(l.origins, origin) }
-	by, granted = l.granted[grant{a.Tool, a.Write}]
+	by, granted = l.granted[grantFor(a.Question)]
 	return by, granted && a.Form == nil && !slices.ContainsFunc(a.Origins, unseen)
 }

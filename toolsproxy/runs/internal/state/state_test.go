@@ -4,13 +4,14 @@ import "testing"
 
 func TestOnlyTheDrawnTransitionsChangeAPhase(t *testing.T) {
 	drawn := map[Phase]map[Event]Phase{
-		Queued:  {Start: Running, Finish: Ending},
-		Running: {Park: Paused, Finish: Ending},
-		Paused:  {Answer: Running, Finish: Ending},
-		Ending:  {Settle: Ended},
+		Queued:  {Start: Running, Leave: Leaving, Finish: Ending},
+		Running: {Park: Paused, Leave: Leaving, Finish: Ending},
+		Paused:  {Answer: Running, Leave: Leaving, Finish: Ending},
+		Leaving: {Finish: Ending, Store: Gone},
+		Ending:  {Settle: Ended, Store: Gone},
 	}
-	for phase := Queued; phase <= Ended; phase++ {
-		for event := Start; event <= Settle; event++ {
+	for phase := Queued; phase <= Gone; phase++ {
+		for event := Start; event <= Store; event++ {
 			want, moves := drawn[phase][event]
 			if !moves {
 				want = phase

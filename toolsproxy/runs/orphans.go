@@ -1,0 +1,78 @@
+package runs
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// closeOrphans ends the runs that no process will go on with.
+func (m *Manager) closeOrphans(ctx context.Context) error {
+	ids, err := m.opts.Store.Orphans(ctx)
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		record, err := m.opts.Store.Run(ctx, id)
+		if err == nil {
+			err = m.closeRun(ctx, record, sources.Errorf(sources.InterruptedError, "%s", record.Lease.whyLost()))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l Lease) whyLost() string {
+	switch {
+	case l.Cancelled:
+		return "the run was stopped: " + errCancelled.Error()
+	case !l.Kept:
+		return "the dotcall process that ran this script stopped before it finished"
+	case l.Crashes > MaxTakeovers:
+		return fmt.Sprintf("%d dotcall processes in turn stopped while they ran this script, so it was not started again", l.Crashes)
+	}
+	return "the run could have gone on, but no dotcall process took it up in time"
+}
+
+// closeRun ends a run that is asleep, with the writes that it had made. If it has been woken since it was read, nothing changes.
+func (m *Manager) closeRun(ctx context.Context, record Record, why error) error {
+	if record.Status.Finished() {
+		return nil
+	}
+	calls, err := m.opts.Store.Calls(ctx, record.ID)
+	if err != nil {
+		return err
+	}
+	asked, err := m.opts.Store.Approvals(ctx, record.ID)
+	if err != nil {
+		return err
+	}
+	var noted warnings
+	made := map[int]bool{}
+	for _, call := range calls {
+		noted.add(call.Tool, call.Warnings...)
+		made[call.Seq] = true
+	}
+	record.Calls, record.Reply.Warnings = len(calls), noted.list()
+	for _, a := range asked {
+		if !made[a.Seq] {
+			made[a.Seq] = true
+			calls = append(calls, toolsproxy.CallRecord{Seq: a.Seq, Tool: a.Tool, Arguments: a.Arguments, Write: a.Write, Outcome: toolsproxy.Skipped})
+		}
+	}
+	writes := slices.DeleteFunc(calls, func(c toolsproxy.CallRecord) bool { return !c.Write })
+	record.finish(ending{err: why, writes: writes, mask: m.opts.Vault, wording: m.opts.Wording})
+	m.wordings.Delete(record.ID)
+	if err := m.journal.Commit(entryOf(Batch{Runs: []Record{record}, Durable: record.Lease.Kept})); err != nil {
+		return err
+	}
+	if m.opts.OnRun != nil {
+		m.opts.OnRun(record.Summary)
+	}
+	return nil
+}
