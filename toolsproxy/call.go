@@ -20,10 +20,11 @@ type call struct {
 	resumed Resumed
 	earlier *ledger.Write // the write that it repeats
 
-	target   target
-	prepared *sources.Call
-	asked    bool
-	sentAt   time.Time
+	target    target
+	prepared  *sources.Call
+	asked     bool
+	questions int
+	sentAt    time.Time
 }
 
 // Call takes one call from a script to its source and back. Its error is a
@@ -205,7 +206,10 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 	}
 	if c.record.Write {
 		intent := c.record
-		intent.Outcome, intent.Waited = Unknown, time.Since(intent.Started)
+		intent.Outcome = Unknown
+		if c.resumed.InFlight == nil { // or else it says when the first try left
+			intent.Waited = time.Since(intent.Started)
+		}
 		if err := s.Journal.Intend(ctx, intent); err != nil {
 			return nil, sources.Errorf(sources.DeniedError, "%s was not sent, because it couldn't be written to the journal first: %v. Try again shortly", c.target.id, err)
 		}

@@ -13,6 +13,7 @@ import (
 // Deprecated: for use inside dotcall only.
 type Question struct {
 	Seq       int             `json:"seq,omitempty"`
+	Step      int             `json:"step,omitempty"` // how many approvals the call needed before this one
 	Tool      string          `json:"tool"`
 	Method    string          `json:"method,omitempty"`
 	URL       string          `json:"url,omitempty"`
@@ -73,7 +74,7 @@ func (c *call) question() Question {
 // approveIfNeeded asks if policy says so, or if the write may be a repeat. A question
 // from an earlier life of the run is put again too, since a rule must not overrule its answer.
 func (c *call) approveIfNeeded(ctx context.Context, action Action) error {
-	required := action == Ask || c.resumed.Questions > 0
+	required := action == Ask || c.resumed.Asked
 	doubt, lasting := c.doubt()
 	if !required && doubt == "" {
 		return nil
@@ -92,10 +93,12 @@ func (c *call) approveIfNeeded(ctx context.Context, action Action) error {
 }
 
 func (c *call) approve(ctx context.Context, q Question) error {
+	q.Step = c.questions
 	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
 	if answer.Needless {
 		return err
 	}
+	c.questions++
 	c.asked, c.record.Decision, c.record.DecidedBy = true, "approved", answer.By
 	if err != nil {
 		c.record.Decision = "denied"

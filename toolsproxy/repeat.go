@@ -12,6 +12,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
 )
 
@@ -50,6 +51,7 @@ func (c *call) matchEarlier() {
 func (c *call) reuse(ctx context.Context) (*sources.Result, error) {
 	r, answer := c.record, c.earlier.Answer
 	r.Write, r.Outcome, r.Status, r.Decision, r.DecidedBy, r.Repeats = true, Done, c.earlier.Status, Reused, "", c.earlier.ID()
+	r.Answer = &carried.Answer{Value: *answer}
 	if err := c.session.Journal.Intend(ctx, r); err != nil {
 		return nil, sources.Errorf(sources.DeniedError, "%s was not answered from the record, because that couldn't be written to the journal: %v. Try again shortly", c.target.id, err)
 	}
@@ -108,7 +110,7 @@ func (c *call) setIdempotencyKey() {
 func (c *call) mayResend() bool {
 	sent := c.resumed.InFlight
 	return sent.IdempotencyKey != "" && time.Since(sent.Started.Add(sent.Waited)) < resendWithin ||
-		strings.HasPrefix(sent.Tool, builtinNamespace+".") && c.resumed.Questions > 1
+		strings.HasPrefix(sent.Tool, builtinNamespace+".") && c.resumed.AskedAgain
 }
 
 // checkResend refuses to send a write again unless it is the same write, with the same key.

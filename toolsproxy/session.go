@@ -112,8 +112,8 @@ type SessionOptions struct {
 //
 // Deprecated: for use inside dotcall only.
 type Resumed struct {
-	// Questions counts the times that it asked for approval.
-	Questions int
+	// Asked says that a person was asked to approve it, and AskedAgain that this was after its first question.
+	Asked, AskedAgain bool
 	// InFlight is its record, if it is a write that was sent and got no answer.
 	InFlight *CallRecord
 }

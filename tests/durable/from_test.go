@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/dotcall/dotcall/tests/internal/harness"
@@ -168,6 +169,31 @@ func TestFromIsRefusedWhereItCouldMislead(t *testing.T) {
 	p.alter(`DELETE FROM runs WHERE id = '` + first.RunID + `'`)
 	wantFailure(t, from(client, second, ""), "ArgumentError", first.RunID, "no longer kept")
 	p.wantRequests(2)
+}
+
+func TestOnlyOneContinuationRunsAtATime(t *testing.T) {
+	p, client := newCountingPlace(t)
+	p.Run("policy", "set", "shop.orders.replace", "ask")
+	first, clients := client.Execute(`null.x`), []*harness.Client{client, client, p.editor(), p.editor()}
+	replies := make([]string, len(clients))
+	var wg sync.WaitGroup
+	for i, client := range clients {
+		wg.Go(func() {
+			replies[i] = from(client, first, `await tools.shop.orders.replace({id: 1, body: {}})`).String()
+		})
+	}
+	wg.Wait()
+	if all := strings.Join(replies, "\n"); strings.Count(all, "continues the same run") != len(clients)-1 {
+		t.Error(all)
+	}
+}
+
+// A crash may come right after the row that says so.
+func TestAReusedWriteIsStoredWithItsAnswer(t *testing.T) {
+	p, client := newCountingPlace(t)
+	first := client.Execute(`await tools.shop.orders.delete({id: 1}); null.x`)
+	p.alter(`CREATE TRIGGER whole BEFORE INSERT ON calls WHEN NEW.outcome = 'done' AND NEW.answer IS NULL BEGIN SELECT RAISE(ABORT, 'no answer'); END`)
+	wantResult(t, from(client, first, `return tools.shop.orders.delete({id: 1})`), `{"ok":true}`)
 }
 
 func TestFromAtTheCommandLine(t *testing.T) {

@@ -205,8 +205,12 @@ func TestATokenIsCheckedAgain(t *testing.T) {
 
 func TestASleepingRunExpiresAndCanBeCancelled(t *testing.T) {
 	p := newPlace(t)
-	expiring := p.pause(`return tools.shop.orders.delete({id: 1}).catch(e => e.message)`, "--limit-approval", "1s")
-	harness.WantWords(t, collect(t, p.editor(), expiring.RunID).String(), "expired, unanswered, after 1s")
+	const code = `return tools.shop.orders.delete({id: 1}).catch(e => e.message)`
+	client := p.editor("--limit-approval", "3s")
+	alive, orphan := client.Execute(code), p.pause(code, "--limit-approval", "3s")
+	p.Serve() // which must not go on with the script of an editor that was closed
+	harness.WantWords(t, string(collect(t, client, alive.RunID).Result), "expired, unanswered, after 3s")
+	wantFailure(t, collect(t, client, orphan.RunID), "DeniedError", "expired, unanswered, after 3s")
 
 	cancelled := p.pause(`await tools.shop.orders.delete({id: 2})`)
 	p.Run("runs", cancelled.RunID, "--cancel")
@@ -248,6 +252,75 @@ func TestASourceThatAScriptAddsSurvivesBothOfItsQuestions(t *testing.T) {
 	if report := p.report(run.RunID); len(report.Approvals) != 3 || p.onDisk(key) {
 		t.Errorf("the key is on disk: %v, in %s", p.onDisk(key), harness.JSON(report))
 	}
+}
+
+func TestASecondQuestionIsMatchedThoughTheFirstWasNeverAsked(t *testing.T) {
+	p, other := newPlace(t), harness.NewUpstream(t)
+	docs := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, harness.Shop(map[string]string{"/a": p.api.URL, "/b": other.URL}[r.URL.Path]))
+	}))
+	t.Cleanup(docs.Close)
+	run := p.pause(fmt.Sprintf(`for (const namespace of ["a", "b"]) await tools.executor.openapi.addSource({namespace, spec: %q + namespace})`, docs.URL+"/"))
+	p.Run("approve", "--yes", "--for-run")
+	wantCompleted(t, p.finish(run))
+}
+
+func TestARunThatWakesInABusyProcessWaitsForAWorker(t *testing.T) {
+	p := newPlace(t, "DOTCALL_LIMIT_WAIT=500ms")
+	client := p.editor("--workers", "1", "--queue", "1")
+	run := client.Execute(`await tools.shop.orders.delete({id: 1})`)
+	harness.Eventually(t, "it is asleep", func() bool { return p.count("runs WHERE asleep = 1") == 1 })
+	for range 2 {
+		client.Execute(`await new Promise(done => setTimeout(done, 2000))`)
+	}
+	p.Run("approve", "--yes")
+	wantCompleted(t, collect(t, client, run.RunID))
+}
+
+func TestApproveSaysWhenItMustStayForAnAnswer(t *testing.T) {
+	p := newPlace(t)
+	run := p.pause(`for (const id of [1, 2]) await tools.shop.orders.delete({id})`)
+	cmd, said := p.Command("approve", "--yes", "--keep-responses=false"), &harness.Buffer{}
+	cmd.Stderr = said
+	ok(t, cmd.Start())
+	harness.Eventually(t, "it says so", func() bool { return strings.Contains(said.String(), "waits here") })
+	p.Run("approve", "--yes")
+	ok(t, cmd.Wait())
+	wantCompleted(t, p.finish(run))
+}
+
+func TestAnInterruptedApproveNamesWhatHasNotGoneOn(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows can't send an interrupt")
+	}
+	p := newPlace(t)
+	arrived := p.hang("DELETE /orders/1")
+	p.pause(`await tools.shop.orders.delete({id: 1})`)
+	second := p.pause(`await tools.shop.orders.delete({id: 2})`)
+	cmd, said := p.Command("approve", "--yes"), &harness.Buffer{}
+	cmd.Stderr = said
+	ok(t, cmd.Start())
+	<-arrived
+	ok(t, cmd.Process.Signal(os.Interrupt))
+	_ = cmd.Wait() // interrupted, as asked
+	harness.WantWords(t, said.String(), "`dotcall approve "+second.Approvals[0].ID+"` goes on")
+	p.Run("approve", second.Approvals[0].ID, "--yes")
+	harness.WantSent(t, p.api.Spy, "DELETE /orders/1", "DELETE /orders/2")
+}
+
+func TestAWriteInFlightMayFinishWhenTheEditorCloses(t *testing.T) {
+	p := newPlace(t)
+	p.Run("policy", "set", "shop.orders.delete", "allow")
+	closing := make(chan struct{})
+	p.api.Handle("DELETE /", func(http.ResponseWriter, *http.Request) {
+		<-closing
+		time.Sleep(100 * time.Millisecond)
+	})
+	client := p.editor()
+	run := client.Execute(`await Promise.all([tools.shop.orders.delete({id: 1}), tools.shop.orders.create({body: {}})])`)
+	close(closing)
+	client.Session.Close()
+	wantCompleted(t, p.finish(run))
 }
 
 func TestAMaskedValueIsNotWrittenBackAfterARestart(t *testing.T) {

@@ -119,8 +119,7 @@ func TestARestoredCopyGoesOnWithNothingByItself(t *testing.T) {
 	p := newBusyPlace(t, sharedKey, "DOTCALL_LIMIT_WAIT=300ms")
 	expiring := p.pause(`await tools.shop.orders.create({body: {}}).catch(() => tools.shop.orders.delete({id: 1}))`, "--limit-approval", "3s", "--limit-wait", "1m")
 	copied := p.restored()
-	wantFailure(t, collect(t, copied.editor(), expiring.RunID), "InterruptedError")
-	p.Run("runs", expiring.RunID, "--cancel")
+	wantFailure(t, collect(t, copied.editor(), expiring.RunID), "DeniedError", "expired")
 
 	arrived := p.hang("GET /orders")
 	running := p.Serve().Connect(harness.ClientOptions{}).Execute(`await tools.shop.orders.delete({id: 2}); await tools.shop.orders.list()`)

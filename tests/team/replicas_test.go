@@ -51,6 +51,7 @@ func TestReplicas(t *testing.T) {
 		"a killed replica's runs move":           testKilledReplica,
 		"a draining replica's runs move":         testDrainingReplica,
 		"without a shared key, a run says so":    testNoSharedKey,
+		"a commit in doubt holds the reply back": testCommitInDoubt,
 		"a stalled replica sends nothing late":   testStalledReplica,
 		"a write that was about to leave stays":  testStalledBeforeSending,
 		"a revoked token's run stops everywhere": testRevokedElsewhere,
@@ -219,6 +220,28 @@ func testDrainingReplica(t *testing.T, cluster *postgrestest.Cluster) {
 		want = append(want, fmt.Sprint("DELETE /orders/", id))
 	}
 	harness.WantSent(t, p.api.Spy, want...)
+}
+
+// A commit that fails may have been stored, so the run may go on elsewhere until its end is.
+func testCommitInDoubt(t *testing.T, cluster *postgrestest.Cluster) {
+	url := cluster.NewDatabase(t)
+	home, api := shopHome(t, "DOTCALL_DATABASE="+url, "DOTCALL_KEY="+key, "DOTCALL_LIMIT_WAIT=2s")
+	home.Run("policy", "set", "shop.*", "allow")
+	client := home.Serve().Connect(harness.ClientOptions{})
+	db, err := sql.Open("pgx", url)
+	ok(t, err)
+	defer db.Close()
+	_, err = db.Exec(`CREATE FUNCTION refuse() RETURNS trigger AS 'BEGIN RAISE ''no''; END' LANGUAGE plpgsql;
+		CREATE CONSTRAINT TRIGGER refuse AFTER INSERT ON calls INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION refuse()`)
+	ok(t, err)
+	run := client.Execute(`await tools.shop.orders.delete({id: 1})`)
+	if run.Status != runs.Running {
+		t.Errorf("got %v", run)
+	}
+	_, err = db.Exec(`DROP TRIGGER refuse ON calls`)
+	ok(t, err)
+	wantWrites(t, until(t, client, run, runs.Failed), "DeniedError", "skipped")
+	harness.WantSent(t, api.Spy)
 }
 
 // A key file of one machine would leave the others unable to open the log, or to store a secret.

@@ -36,8 +36,7 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 			"If the user saw no question, this client can't ask", q.Tool).With(hint.AskElsewhere, "")
 	case ruling == Expired:
 		answer.By = "expiry"
-		err = sources.Errorf(sources.DeniedError, "%s was not sent: its approval expired, unanswered, after %v. Run the script again when a person is there to answer",
-			q.Tool, d.Life).With(hint.RaiseLimit, "approval")
+		err = expiry(q.Tool, d.Life)
 	case ruling == Closed:
 		err = sources.Errorf(sources.InterruptedError, "%s was not sent: its question was closed with no answer", q.Tool)
 	case ruling != Approved:
@@ -46,6 +45,11 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 		err = checkToken(r.req.Caller)
 	}
 	return answer, err
+}
+
+func expiry(tool string, after time.Duration) error {
+	return sources.Errorf(sources.DeniedError, "%s was not sent: its approval expired, unanswered, after %v. Run the script again when a person is there to answer",
+		tool, after).With(hint.RaiseLimit, "approval")
 }
 
 // wait keeps the run's counts while a call asks. A write that asks in mid-flight doesn't hold up a run that is leaving.

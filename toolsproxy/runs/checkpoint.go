@@ -25,6 +25,10 @@ func (c *recorder) putCheckpoint(b *Batch) *Checkpoint {
 	cp := Checkpoint{RunID: r.id, Life: r.life, Key: r.log.Key(), stored: func() { c.kept.Store(false) }}
 	if piece := r.log.Next(c.withTape.Load(), r.session.Remember); piece != nil {
 		cp.Number, cp.Piece, cp.Keep, cp.Awaited = piece.Number, piece.Sealed, now.keep, now.awaited
+		cp.Served = r.m.isServer.Load()
+		if now.keep {
+			cp.maybeStored = func() { c.kept.Store(true) }
+		}
 		cp.stored = func() {
 			piece.Stored()
 			c.kept.Store(now.keep)

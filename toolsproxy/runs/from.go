@@ -16,8 +16,12 @@ import (
 )
 
 // checkFrom checks the run that a request continues, and takes its code if the request has none.
+// The caller holds the lock on its continuations.
 func (m *Manager) checkFrom(ctx context.Context, req *Request) error {
 	_ = m.journal.Flush() // what is stored can still be read
+	if err := m.closeOrphans(ctx); err != nil {
+		return err
+	}
 	record, err := m.storedFor(ctx, req.Caller, req.From)
 	switch {
 	case err != nil:
@@ -71,6 +75,9 @@ func (m *Manager) writesAside(ctx context.Context, runID string, ancestors []str
 		for _, child := range children {
 			if child.ID == runID || slices.Contains(ancestors, child.ID) {
 				continue
+			}
+			if !child.Status.Finished() && !child.DryRun {
+				return nil, sources.Errorf(sources.ArgumentError, "run %s continues the same run and is %s, so the two could make the same writes. Wait for its end, or stop it", child.ID, child.Status)
 			}
 			calls, err := m.opts.Store.Calls(ctx, child.ID)
 			if err != nil {

@@ -180,6 +180,11 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 		return "", err
 	}
 	if req.From != "" {
+		unlock, err := m.logs.Lock(ctx, "continuations:"+req.Caller.Key()) // so that two which start together see each other
+		if err != nil {
+			return "", err
+		}
+		defer unlock()
 		if err := m.checkFrom(ctx, &req); err != nil {
 			return "", err
 		}
@@ -199,6 +204,10 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 	if err != nil {
 		r.cancel(err)
 		return "", err
+	}
+	if req.From != "" {
+		r.recorder.addRow()
+		r.recorder.flushUnlessStalled()
 	}
 	go r.run()
 	return r.id, nil

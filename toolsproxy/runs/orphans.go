@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -18,13 +19,29 @@ func (m *Manager) closeOrphans(ctx context.Context) error {
 	for _, id := range ids {
 		record, err := m.opts.Store.Run(ctx, id)
 		if err == nil {
-			err = m.closeRun(ctx, record, sources.Errorf(sources.InterruptedError, "%s", record.Lease.whyLost()))
+			err = m.closeOrphan(ctx, record)
 		}
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (m *Manager) closeOrphan(ctx context.Context, record Record) error {
+	asked, err := m.opts.Store.Approvals(ctx, record.ID)
+	if err != nil {
+		return err
+	}
+	expired := slices.DeleteFunc(asked, func(a Approval) bool { return a.Decision != nil || time.Now().Before(a.Expires) })
+	if len(expired) == 0 || record.Lease.Cancelled || !record.Lease.Kept {
+		return m.closeRun(ctx, record, sources.Errorf(sources.InterruptedError, "%s", record.Lease.whyLost()))
+	}
+	if _, err := m.opts.Store.Decide(ctx, idsOf(expired), Decision{Ruling: Expired, At: time.Now().UTC()}); err != nil {
+		return err
+	}
+	a := expired[0]
+	return m.closeRun(ctx, record, expiry(a.Tool, a.Expires.Sub(a.Created)))
 }
 
 func (l Lease) whyLost() string {

@@ -50,7 +50,7 @@ func (m *Manager) rebuild(ctx context.Context, record Record) (*activeRun, error
 	r.loadCalls(key, sealed.Calls, opts.Resumed)
 	for _, a := range asked {
 		if resumed := opts.Resumed[a.Seq]; a.Form == nil {
-			resumed.Questions++
+			resumed.Asked, resumed.AskedAgain = true, resumed.AskedAgain || a.Step > 0
 			opts.Resumed[a.Seq] = resumed
 		}
 		if !slices.Contains(sealed.Void, a.ID) {

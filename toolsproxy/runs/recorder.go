@@ -80,7 +80,7 @@ func (c *recorder) note(warning string) {
 // begin queues the run's row, by which other processes can see and stop it.
 func (c *recorder) begin() (stop func()) {
 	delay := c.run.m.opts.CodeDelay
-	if c.hasRow.Load() {
+	if c.run.life > 0 {
 		return func() {}
 	}
 	c.withCode.Store(delay == 0)

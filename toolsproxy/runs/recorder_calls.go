@@ -29,6 +29,7 @@ func (c *recorder) Intend(ctx context.Context, call toolsproxy.CallRecord) error
 func (c *recorder) rowOf(call toolsproxy.CallRecord) RunCall {
 	row := RunCall{RunID: c.run.id, Life: c.run.life, CallRecord: fit(call)}
 	if call.Answer != nil {
+		_ = c.checkLog() // it makes the key, which seals answers even if the log is too long
 		row.Answer, row.SealedAnswer = nil, c.run.log.SealAnswer(call.Seq, *call.Answer)
 	}
 	return row

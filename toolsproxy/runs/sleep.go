@@ -121,7 +121,11 @@ func (r *activeRun) goesToSleep(err error) bool {
 	case failure == nil:
 		return false
 	case r.life > 0 && failure.LimitName() == "busy" && failure.Line == 0: // it found no worker, and can try again
-		return r.leaveIf(func(standing) bool { return true })
+		left := r.leaveIf(func(standing) bool { return true })
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.left.standing = standing{keep: true}
+		return left
 	}
 	return r.hasLeft() && failure.Name == string(sources.InterruptedError) && r.recorder.checkLog() == nil
 }

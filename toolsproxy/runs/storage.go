@@ -25,11 +25,25 @@ const (
 	pruneAtExit = 50 * time.Millisecond
 )
 
+// A commitError is a [Store]'s failure at the commit itself, which may have happened all the same.
+type commitError interface {
+	error
+	MaybeStored()
+}
+
 // save is the journal's way to the store.
 func (m *Manager) save(batch Batch) error {
 	ctx, cancel := detached(context.Background())
 	defer cancel()
-	if err := m.opts.Store.Save(ctx, batch); errors.Is(err, context.DeadlineExceeded) {
+	err := m.opts.Store.Save(ctx, batch)
+	if _, unsure := errors.AsType[commitError](err); unsure {
+		for _, cp := range batch.Checkpoints {
+			if cp.maybeStored != nil {
+				cp.maybeStored()
+			}
+		}
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
 		return journal.ErrSlow
 	} else if err != nil {
 		return err

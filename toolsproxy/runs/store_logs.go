@@ -19,6 +19,8 @@ type logStore interface {
 	Claim(ctx context.Context, runID string, life int) (bool, error)
 	// Release gives up this process's sleeping runs.
 	Release(context.Context) error
+	// Lock holds a name against all processes.
+	Lock(ctx context.Context, name string) (unlock func(), err error)
 }
 
 // noLogs stands in for a Store that is no logStore. None of its runs sleeps, and no answer is kept.
@@ -27,6 +29,7 @@ type noLogs struct{ Store }
 func (noLogs) Sleepers(context.Context, bool, int) ([]Sleeper, error) { return nil, nil }
 func (noLogs) Claim(context.Context, string, int) (bool, error)       { return false, nil }
 func (noLogs) Release(context.Context) error                          { return nil }
+func (noLogs) Lock(context.Context, string) (func(), error)           { return func() {}, nil }
 
 func (s noLogs) Sealed(ctx context.Context, runID string) (sealed Sealed, err error) {
 	calls, err := s.Calls(ctx, runID)
@@ -89,11 +92,14 @@ type Checkpoint struct {
 
 	// Keep says that the run goes on if its process ends.
 	Keep bool
+	// Served says that it then goes on at an expiry too, and not only at a decision.
+	Served bool
 	// Awaited is how many questions the run waits for. It is due at once unless
 	// exactly that many are pending, and otherwise when one is decided or expires.
 	Awaited int
 	// Sleep puts the run to sleep, and Release then leaves it without an owner.
 	Sleep, Release bool
 
-	stored func()
+	// One of these follows if the batch was stored, or may have been.
+	stored, maybeStored func()
 }

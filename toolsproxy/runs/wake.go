@@ -1,8 +1,10 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound/hint"
@@ -28,6 +30,8 @@ func (m *Manager) ActAsServer() {
 
 // Continue goes on with a run that has a new decision and no process, for a process that is about to end.
 // It returns the run when that has ended or is asleep again, when w says so, or when ctx ends. It returns nil if there was nothing to do.
+//
+// w.Until and [Run.Pending] get only the approvals that the run can't sleep on, and that this process must therefore wait for.
 func (m *Manager) Continue(ctx context.Context, id string, wording hint.Wording, w Watch) (run *Run, err error) {
 	for ctx.Err() == nil {
 		r := m.local(id)
@@ -41,12 +45,17 @@ func (m *Manager) Continue(ctx context.Context, id string, wording hint.Wording,
 			}
 		}
 		r.noIdling.Store(true)
-		if run = r.await(ctx, w); run != nil {
+		holding := func(pending []Approval) []Approval {
+			return slices.DeleteFunc(slices.Clone(pending), func(a Approval) bool { return a.Form == nil && r.canLeave() })
+		}
+		if run = r.await(ctx, Watch{Until: func(pending []Approval) bool { return w.Until(holding(pending)) }, Progress: w.Progress}); run != nil {
+			run.Pending = holding(run.Pending)
 			break
 		}
 		if run, err = m.readRun(ctx, r.req.Caller, id, false); err != nil {
 			break
 		}
+		run.Pending = nil
 	}
 	return run, err
 }
@@ -99,7 +108,7 @@ func (m *Manager) wakeDue(ctx context.Context, own bool, locked map[string]bool)
 	sleepers, err := m.logs.Sleepers(ctx, own, wakeAtOnce+len(locked))
 	toClose := false
 	for _, s := range sleepers {
-		if s.DueAt.After(time.Now()) || m.opts.Pool.Stats().Queued >= wakeAtOnce {
+		if s.DueAt.After(time.Now()) || m.isBusy() {
 			break
 		}
 		if locked[s.RunID] {
@@ -124,7 +133,7 @@ func (m *Manager) wakeDue(ctx context.Context, own bool, locked map[string]bool)
 // wake rebuilds a run that is due. It returns nil if another process was quicker, if there
 // is no room for it now, or if it can never go on, in which case it is closed.
 func (m *Manager) wake(ctx context.Context, record Record, wording hint.Wording) (*activeRun, error) {
-	if !record.Lease.Due {
+	if !record.Lease.Due || m.isBusy() {
 		return nil, nil
 	}
 	m.waking.Lock()
@@ -157,6 +166,10 @@ func (m *Manager) wake(ctx context.Context, record Record, wording hint.Wording)
 	notify(m.watchNow)
 	go r.run()
 	return r, nil
+}
+
+func (m *Manager) isBusy() bool {
+	return m.opts.Pool.Stats().Queued >= min(wakeAtOnce, cmp.Or(m.opts.Quota.Queue, wakeAtOnce))
 }
 
 func (m *Manager) claim(ctx context.Context, record Record) bool {

@@ -80,21 +80,23 @@ func (a *app) decideEach(ctx context.Context, ids []string, given runs.Decision,
 		}
 		return exitError{exitNotApproved, errors.New("nothing was decided: a person has to confirm this, so run it in a terminal")}
 	}
-	var late error
+	late, continued := make([]error, len(approvals)), map[string]bool{}
 	for i, approval := range approvals {
-		if approvals[i], err = a.decideOne(ctx, approval.ID, given, yes); errors.Is(err, errDecided) {
-			if len(ids) > 0 { // going through all, an earlier answer may have covered it
-				late = errors.Join(late, err)
-			}
-		} else if err != nil {
-			return err
+		if approvals[i], late[i] = a.decideOne(ctx, approval.ID, given, yes); late[i] != nil && !errors.Is(late[i], errDecided) {
+			return errors.Join(late[i], a.continueRuns(ctx, approvals[:i], continued))
 		}
 	}
-	late = errors.Join(late, a.continueRuns(ctx, approvals))
-	if a.json {
-		return errors.Join(a.printJSON(approvals), late)
+	err = a.continueRuns(ctx, approvals, continued)
+	for i, approval := range approvals {
+		// Going through all, an earlier answer may have covered it. Or the same answer was given again, to go on with its run.
+		if len(ids) > 0 && (!continued[approval.RunID] || approval.Decision == nil || approval.Decision.Ruling != given.Ruling) {
+			err = errors.Join(err, late[i])
+		}
 	}
-	return late
+	if a.json {
+		return errors.Join(a.printJSON(approvals), err)
+	}
+	return err
 }
 
 var errDecided = errors.New("it no longer waits, so nothing was changed")

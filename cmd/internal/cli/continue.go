@@ -9,9 +9,9 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-// continueRuns goes on with the runs of decided approvals, where no other process will.
-func (a *app) continueRuns(ctx context.Context, approvals []runs.Approval) error {
-	served, err := a.srv.IsServed(ctx)
+// continueRuns goes on with the runs of decided approvals, where no other process will. It notes them in continued.
+func (a *app) continueRuns(ctx context.Context, approvals []runs.Approval, continued map[string]bool) error {
+	served, err := a.srv.IsServed(context.WithoutCancel(ctx))
 	if served || err != nil {
 		return err
 	}
@@ -19,16 +19,19 @@ func (a *app) continueRuns(ctx context.Context, approvals []runs.Approval) error
 	for _, approval := range approvals {
 		if approval.Decision != nil && !seen[approval.RunID] {
 			seen[approval.RunID] = true
-			err = errors.Join(err, a.continueRun(ctx, approval.RunID))
+			if ctx.Err() != nil {
+				a.notef("%s is decided. If its process has ended, `dotcall approve %s` goes on with its run.\n", approval.ID, approval.ID)
+			} else {
+				err = errors.Join(err, a.continueRun(ctx, approval.RunID, continued))
+			}
 		}
 	}
 	return err
 }
 
-func (a *app) continueRun(ctx context.Context, id string) error {
-	// An upstream's question holds its call open, so this process must stay until it is answered.
+func (a *app) continueRun(ctx context.Context, id string, continued map[string]bool) error {
 	told := map[string]bool{}
-	isNew := func(question runs.Approval) bool { return question.Form != nil && !told[question.ID] }
+	isNew := func(question runs.Approval) bool { return !told[question.ID] }
 	for {
 		busy := a.showProgress("Going on with " + id)
 		run, err := a.srv.Runs().Continue(ctx, id, server.ForCommandLine, runs.Watch{
@@ -38,6 +41,7 @@ func (a *app) continueRun(ctx context.Context, id string) error {
 		if err != nil || run == nil || ctx.Err() != nil {
 			return errors.Join(err, ctx.Err())
 		}
+		continued[id] = true
 		i := slices.IndexFunc(run.Pending, isNew)
 		switch {
 		case i < 0:

@@ -19,7 +19,7 @@ import (
 )
 
 // ServeStdio serves one client until its input ends and every request is
-// answered. When ctx ends it calls drain, and gives the last replies a moment to leave.
+// answered. It then calls drain, as it does when ctx ends, after which it gives the last replies a moment to leave.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, maxLine int, drain func()) error {
 	conn := &lineConn{in: bufio.NewReaderSize(in, 64<<10), out: out, maxLine: maxLine, unanswered: map[jsonrpc.ID]bool{}, asked: map[jsonrpc.ID]bool{}}
 	conn.changed = sync.NewCond(&conn.mu)
@@ -31,6 +31,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer, ma
 	go func() { ended <- session.Wait() }()
 	select {
 	case err := <-ended:
+		drain()
 		return err
 	case <-ctx.Done():
 	}

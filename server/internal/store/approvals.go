@@ -83,8 +83,8 @@ func (s *Store) Decide(ctx context.Context, ids []string, d runs.Decision) (deci
 				decided = append(decided, id)
 			}
 		}
-		// A decision gives its run something to do, and is what a restored one waits for.
-		return insertAll(ctx, tx, decided, `UPDATE runs SET keep = CASE WHEN asleep = 1 AND due > $2 THEN 1 ELSE keep END, due = $2
+		// A decision gives its run something to do, and lets it go on without its process.
+		return insertAll(ctx, tx, decided, `UPDATE runs SET keep = CASE WHEN keep = 1 THEN 2 ELSE keep END, due = $2
 			WHERE id = (SELECT run FROM approvals WHERE id = $1) AND due > $2`,
 			func(id string) ([]any, error) { return []any{key(id), micros(time.Now())}, nil })
 	})

@@ -28,6 +28,7 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 	if len(batch.Approvals) > 0 || slices.ContainsFunc(batch.Checkpoints, func(cp runs.Checkpoint) bool { return cp.Release }) {
 		mode |= announced
 	}
+	committing := false
 	err := s.write(ctx, mode, func(tx *transaction) error {
 		if err := lockRuns(ctx, tx, batch); err != nil {
 			return err
@@ -45,13 +46,24 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 		if err := saveApprovals(ctx, tx, batch.Approvals); err != nil {
 			return err
 		}
-		return s.saveCheckpoints(ctx, tx, batch.Checkpoints)
+		err := s.saveCheckpoints(ctx, tx, batch.Checkpoints)
+		committing = err == nil
+		return err
 	})
-	if err == nil {
+	switch {
+	case err == nil:
 		s.engine.wipe(ctx, batch.Wipe)
+	case committing:
+		return commitError{err}
 	}
 	return err
 }
+
+// A commitError tells package runs that the batch may be stored.
+type commitError struct{ error }
+
+func (e commitError) Unwrap() error { return e.error }
+func (commitError) MaybeStored()    {}
 
 // lockRuns waits for whoever is closing a run that must be open. Every write
 // locks its runs in the order of their ids, so that no two can deadlock.

@@ -15,7 +15,7 @@ import (
 //	process  its owner, or '' for none
 //	life     grows whenever it changes hands, and fences off what the last owner still writes
 //	asleep   no process has its script
-//	keep     it has a log, and is wanted even if its owner ends
+//	keep     whether it goes on without its owner: 0 no; 1 once a person has decided; 2 yes
 //	due      from when it has something to do
 
 // abandonAfter is how long a run may be due, with no process to go on with it, before it is closed.
@@ -24,7 +24,7 @@ const abandonAfter = 7 * 24 * time.Hour
 // These conditions take this process as $1, the time as $2, and that less abandonAfter as $3.
 var (
 	isDue  = `status = 'running' AND process IN ('', $1) AND asleep = 1 AND due <= $2`
-	isLost = `(keep = 0 OR due < $3 OR crashes > ` + strconv.Itoa(runs.MaxTakeovers) + ` OR ` + cancelled + `)`
+	isLost = `(keep = 0 OR keep = 1 AND process = '' OR due < $3 OR crashes > ` + strconv.Itoa(runs.MaxTakeovers) + ` OR ` + cancelled + `)`
 )
 
 func (s *Store) dueArguments(more ...any) []any {
@@ -128,8 +128,9 @@ func (s *Store) Sealed(ctx context.Context, runID string) (sealed runs.Sealed, e
 // saveCheckpoints comes after a batch's approvals, since it counts them.
 func (s *Store) saveCheckpoints(ctx context.Context, tx *transaction, checkpoints []runs.Checkpoint) error {
 	const (
-		own     = `id = $1 AND life = $2 AND process = $3 AND status = 'running' AND asleep = 0`
-		pending = `FROM approvals WHERE run = $1 AND decision IS NULL`
+		own = `id = $1 AND life = $2 AND process = $3 AND status = 'running' AND asleep = 0`
+		// It is NULL unless the run waits for exactly the approvals that are pending.
+		firstExpiry = `(SELECT CASE WHEN COUNT(*) = $8 AND runs.cancel = 0 THEN MIN(expires) END FROM approvals WHERE run = $1 AND decision IS NULL)`
 	)
 	var pieces []runs.Checkpoint
 	for _, cp := range checkpoints {
@@ -145,24 +146,25 @@ func (s *Store) saveCheckpoints(ctx context.Context, tx *transaction, checkpoint
 	if err != nil {
 		return err
 	}
-	return insertAll(ctx, tx, checkpoints, `UPDATE runs SET wrapped_key = COALESCE(wrapped_key, $4), keep = $5, asleep = $6, process = $7,
-		due = COALESCE((SELECT CASE WHEN COUNT(*) = $8 AND runs.cancel = 0 THEN MIN(expires) END `+pending+`), $9) WHERE `+own,
+	return insertAll(ctx, tx, checkpoints, `UPDATE runs SET wrapped_key = COALESCE(wrapped_key, $4), asleep = $6, process = $7,
+		keep = CASE WHEN $5 = 1 AND `+firstExpiry+` IS NULL THEN 2 ELSE $5 END, due = COALESCE(`+firstExpiry+`, $9) WHERE `+own,
 		func(cp runs.Checkpoint) ([]any, error) {
 			owner := s.process
 			if cp.Release {
 				owner = ""
 			}
-			return []any{cp.RunID, cp.Life, s.process, cp.Key, bit(cp.Keep), bit(cp.Sleep), owner, cp.Awaited, micros(time.Now())}, nil
+			return []any{cp.RunID, cp.Life, s.process, cp.Key, bit(cp.Keep) + bit(cp.Keep && cp.Served), bit(cp.Sleep), owner, cp.Awaited, micros(time.Now())}, nil
 		})
 }
 
-// detachRestored leaves the unfinished runs of a backup without an owner, and not kept. One that waits for
-// a person is kept again by a new decision, and the others are closed, since their originals may have gone on.
+// detachRestored leaves the unfinished runs of a backup without an owner. One that waits for
+// a person goes on after a new decision, and the others are closed, since their originals may have gone on.
 func detachRestored(ctx context.Context, tx *transaction) error {
 	// A process may still have the run in a later life than the backup's.
 	const lifeGap = "1000000"
-	_, err := tx.ExecContext(ctx, `UPDATE runs SET process = '', life = life + `+lifeGap+`, asleep = 1, keep = 0,
-		due = COALESCE((SELECT MIN(expires) FROM approvals WHERE run = runs.id AND decision IS NULL AND (runs.keep = 1 OR restored = 1) AND runs.cancel = 0), 0)
+	const waits = `(SELECT MIN(expires) FROM approvals WHERE run = runs.id AND decision IS NULL AND runs.keep > 0 AND runs.cancel = 0)`
+	_, err := tx.ExecContext(ctx, `UPDATE runs SET process = '', life = life + `+lifeGap+`, asleep = 1, keep = CASE WHEN `+waits+` IS NOT NULL THEN 1 ELSE 0 END,
+		due = COALESCE(`+waits+`, 0)
 		WHERE status = 'running'`)
 	if err != nil {
 		return err

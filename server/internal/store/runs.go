@@ -26,7 +26,7 @@ func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
 	var whole []byte
 	l := &r.Lease
 	err := s.db.QueryRowContext(ctx, `SELECT summary, `+liveStatus+`, record, whole,
-		life, `+isDue+` AND NOT `+isLost+`, wrapped_key IS NOT NULL, keep, `+cancelled+`, crashes FROM runs WHERE id = $4`, s.dueArguments(key(id))...).
+		life, `+isDue+` AND NOT `+isLost+`, wrapped_key IS NOT NULL, keep > 0, `+cancelled+`, crashes FROM runs WHERE id = $4`, s.dueArguments(key(id))...).
 		Scan(fromJSON{&r.Summary}, &r.Status, fromJSON{&record}, &whole, &l.Life, &l.Due, &l.HasLog, &l.Kept, &l.Cancelled, &l.Crashes)
 	if errors.Is(err, sql.ErrNoRows) {
 		return r, runs.ErrNotFound

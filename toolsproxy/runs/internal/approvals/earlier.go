@@ -35,7 +35,7 @@ func (l *List) adopt(a Approval) (*waiter, error) {
 	i := slices.IndexFunc(earlier, func(w *waiter) bool { return w.SameRequest(a.Question) })
 	same := i >= 0
 	if !same && a.Form == nil {
-		i = slices.IndexFunc(earlier, func(w *waiter) bool { return w.Form == nil })
+		i = slices.IndexFunc(earlier, func(w *waiter) bool { return w.Form == nil && w.Step == a.Step })
 	}
 	if i < 0 {
 		l.mu.Unlock()

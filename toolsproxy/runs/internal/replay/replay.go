@@ -41,9 +41,10 @@ type heading struct {
 
 // A Log is safe for concurrent use.
 type Log struct {
-	// Tape is nil if the log is off.
+	// Tape is nil if the log was off from the start.
 	Tape *sandbox.Tape
 
+	off     bool
 	runID   string
 	vault   *credentials.Vault
 	request func() Request
@@ -59,7 +60,7 @@ type Log struct {
 
 // New returns the log of a new run. It holds up to limit bytes, and as many again of answers. With 0, it is off.
 func New(vault *credentials.Vault, runID string, limit int64, request func() Request) *Log {
-	l := &Log{runID: runID, vault: vault, request: request, answerRoom: limit}
+	l := &Log{runID: runID, vault: vault, request: request, answerRoom: limit, off: limit <= 0}
 	if limit > 0 {
 		l.Tape, _ = sandbox.NewTape(limit) // only pieces can be wrong
 	}
@@ -84,7 +85,7 @@ func Open(key *Key, limit int64, pieces [][]byte) (l *Log, request Request, memo
 	if request.Caller.Key() == "" {
 		return nil, request, memory, errors.New("the run's log is missing")
 	}
-	l = &Log{key: key, pieces: len(pieces), answerRoom: limit}
+	l = &Log{key: key, pieces: len(pieces), answerRoom: limit, off: limit <= 0}
 	l.keyOnce.Do(func() {})
 	l.Tape, err = sandbox.NewTape(limit, tapes...)
 	return l, request, memory, err
@@ -97,7 +98,7 @@ var (
 
 // Check says why the log can't be stored, if it can't. Its first use may read the store, and it comes before any other method.
 func (l *Log) Check(ctx context.Context) error {
-	if l.Tape == nil {
+	if l.off {
 		return errOff
 	}
 	l.keyOnce.Do(func() {
