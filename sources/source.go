@@ -12,6 +12,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound"
@@ -72,6 +73,11 @@ type Config struct {
 	// Include and Exclude are id patterns. The core applies them.
 	Include []string `json:"include,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
+	// Reads and Writes correct which tools only read, and Writes wins. The arguments and
+	// answers of a Sensitive tool stay out of the readable journal. All three are id patterns, which the core applies.
+	Reads     []string `json:"reads,omitempty"`
+	Writes    []string `json:"writes,omitempty"`
+	Sensitive []string `json:"sensitive,omitempty"`
 	// Timeout replaces the limit on one upstream call.
 	Timeout time.Duration `json:"timeout,omitempty"`
 }
@@ -90,6 +96,8 @@ type LoadInput struct {
 	// Document is the text of an inline document or local file. When it is
 	// nil, the description is fetched from Config.Location.
 	Document []byte
+	// Stored is set when only the source's settings have changed. It is the last [Content.Document], which a kind may use in place of fetching.
+	Stored []byte
 	// ReadFile is set only for a local file that a person named. It reads the files that it refers to.
 	ReadFile func(path string) ([]byte, error)
 	// Previous lists the tools before a refresh, so that their names can be kept.
@@ -190,6 +198,20 @@ type Options struct {
 	Select   string
 }
 
+// Beside returns arguments with the query and headers options among them, and without nulls, which aren't sent.
+// A name that an option repeats stands twice. So does each query option in the body, since many servers merge the two.
+func (o Options) Beside(args Value) Value {
+	isNull := func(m Member) bool { return m.Value.Kind == Null }
+	options := slices.DeleteFunc(slices.Concat(o.Query, o.Headers), isNull)
+	members := slices.DeleteFunc(slices.Clone(args.Members), isNull)
+	for i, member := range members {
+		if body := member.Value; member.Name == "body" && body.Kind == Object {
+			members[i].Value.Members = slices.Concat(body.Members, o.Query, o.Query)
+		}
+	}
+	return Value{Kind: Object, Members: append(members, options...)}
+}
+
 // A Call is a request that is ready to go.
 type Call struct {
 	// Method and URL say where it goes, without credentials. A local program has neither.
@@ -205,6 +227,11 @@ type Call struct {
 	Origins []string
 	// Warnings say where the request may not be what the script meant.
 	Warnings []string
+	// Arguments, if set, gives the arguments as the request has them, for conditions. The default is
+	// [Options.Beside] of those that Prepare got. A name whose value isn't certain stands twice.
+	Arguments func() Value
+	// PathArguments names those that are part of the URL's path.
+	PathArguments []string
 	// SetIdempotencyKey is set for a write whose API takes such a key, if the script gave none. It adds one to the request.
 	SetIdempotencyKey func(key string)
 	// Invoke sends it. It fails with an [*Error], or an outbound or credentials error.
@@ -222,6 +249,11 @@ type Observer interface {
 	// schema is that of an MCP form. It fails with a DeniedError if they
 	// decline, and in another way, or with a nil answer, if they give none.
 	Ask(ctx context.Context, message string, schema json.RawMessage) (answer json.RawMessage, err error)
+}
+
+// A PageJudge is an [Observer] that applies conditions to each page after a call's first. Ask it before the page is sent.
+type PageJudge interface {
+	JudgePage(ctx context.Context, url string, arguments func() Value) error
 }
 
 // A Result is what a call resolves to.

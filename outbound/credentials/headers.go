@@ -36,6 +36,24 @@ func (v *Vault) Seal(ctx context.Context, headers map[string]string, origins []s
 	return &Headers{Names: slices.Sorted(maps.Keys(values)), Sealed: sealed, Origins: origins}, nil
 }
 
+// ChangeHeaders returns headers with some set, or removed by an empty value, for their own origins and some more.
+//
+// Deprecated: for use inside dotcall only.
+func (v *Vault) ChangeHeaders(ctx context.Context, h *Headers, changes map[string]string, origins []string) (_ *Headers, err error) {
+	values := map[string]string{}
+	if h != nil {
+		if values, err = v.openHeaders(ctx, h); err != nil {
+			return nil, err
+		}
+		origins = union(origins, h.Origins)
+	}
+	for name, value := range changes {
+		values[http.CanonicalHeaderKey(name)] = value
+	}
+	maps.DeleteFunc(values, func(_, value string) bool { return value == "" })
+	return v.Seal(ctx, values, origins)
+}
+
 // Rebind returns the same headers, for these origins in place of their own.
 func (v *Vault) Rebind(ctx context.Context, h *Headers, origins []string) (*Headers, error) {
 	if h == nil {

@@ -29,8 +29,9 @@ const (
 	ShowSource    Code = "show source"    // the source
 	ShowRun       Code = "show run"       // the run
 	ContinueRun   Code = "continue run"   // the run
-	RevokeToken   Code = "revoke token"   // the token
-	List          Code = "list"           // source, secret, policy, token, runs or approvals
+	UsePlan       Code = "use plan"
+	RevokeToken   Code = "revoke token" // the token
+	List          Code = "list"         // source, secret, policy, token, runs or approvals
 	ReplaceData   Code = "replace data"
 	PickData      Code = "pick data" // data or database
 )

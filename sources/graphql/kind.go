@@ -89,6 +89,10 @@ func parseURL(text string) (*url.URL, error) {
 }
 
 func readSchema(ctx context.Context, in sources.LoadInput) (*schema, error) {
+	if in.Stored != nil {
+		s := &schema{}
+		return s, rawjson.Unmarshal(in.Stored, s)
+	}
 	if in.Document != nil {
 		return parseDocument(in.Document, "")
 	}

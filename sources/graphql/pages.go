@@ -233,11 +233,25 @@ func (c *call) readPages(ctx context.Context, observer sources.Observer, l *list
 			return nil, &sources.Error{Name: sources.LimitError, Limit: "response", Message: fmt.Sprintf(
 				"after %d items the pages are together larger than the limit of %d bytes. Select fewer fields, or set maxItems", len(l.items), limit)}
 		}
+		if err := c.judgePage(ctx, observer, cursor); err != nil {
+			return nil, err
+		}
 		if err := observer.Request(); err != nil {
 			return nil, err
 		}
 		req.Body = c.bodyAfter(cursor)
 	}
+}
+
+func (c *call) judgePage(ctx context.Context, observer sources.Observer, cursor sources.Value) error {
+	judge, ok := observer.(sources.PageJudge)
+	if !ok {
+		return nil
+	}
+	return judge.JudgePage(ctx, c.request.URL.String(), func() sources.Value {
+		args := slices.DeleteFunc(slices.Clone(c.args.Members), func(m sources.Member) bool { return m.Name == "after" })
+		return c.opts.Beside(sources.Value{Members: append(args, sources.Member{Name: "after", Value: cursor})})
+	})
 }
 
 func (c *call) bodyAfter(cursor sources.Value) []byte {

@@ -6,8 +6,6 @@ import (
 	"net/url"
 	"slices"
 
-	"github.com/vektah/gqlparser/v2/ast"
-
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/adapt"
@@ -57,7 +55,7 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 	if err != nil {
 		return nil, err
 	}
-	c := &call{source: s, id: s.config.Namespace + "." + tool.Name, op: op, opts: opts, request: newRequest(s.url, kind == ast.Query)}
+	c := &call{source: s, id: s.config.Namespace + "." + tool.Name, op: op, args: args, opts: opts, request: newRequest(s.url, tool.ReadOnly)}
 	if opts.All {
 		if c.paging, err = op.preparePaging(opts); err != nil {
 			return nil, err
@@ -73,7 +71,7 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 	return &sources.Call{
 		Method: c.request.Method, URL: c.request.URL.String(), ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings,
 		Preview: func() string { return exchange.Preview(c.request) },
-		Invoke:  c.invoke,
+		Invoke:  c.invoke, Arguments: func() sources.Value { return opts.Beside(args) },
 	}, nil
 }
 
@@ -112,6 +110,7 @@ type call struct {
 	source  *source
 	id      string // the tool's
 	op      *operation
+	args    sources.Value
 	opts    sources.Options
 	query   string
 	request outbound.Request

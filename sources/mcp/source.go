@@ -60,7 +60,7 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 		return nil, err
 	}
 	arguments := adapt.JSON(args)
-	prepared := &sources.Call{ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings}
+	prepared := &sources.Call{ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings, Arguments: func() sources.Value { return args }}
 	target := fmt.Sprintf("local program %q", s.config.Command)
 	if s.url != nil {
 		visible := *s.url
@@ -112,7 +112,7 @@ func (s *source) checkTools(u *upstream, tool sources.Tool, live *listing) (repe
 	now := live.byName[name]
 	switch {
 	case now != nil && now.digest == tool.Digest:
-		return repeatable, nil
+		return repeatable && (tool.ReadOnly || !now.readOnly()), nil // its owner may know that it writes after all
 	case !tool.ReadOnly:
 		return false, nil
 	}

@@ -111,12 +111,17 @@ func (c *call) sendAll(ctx context.Context, observer sources.Observer) (*outboun
 			plan.Fields = append(slices.Clip(plan.Fields), paging.Field{Name: name, In: "query"})
 		}
 	}
-	requests := 0
+	requests, guessed := 0, false
 	send := func(req outbound.Request) (*outbound.Response, *sources.Result, error) {
 		if requests++; requests > 1 {
-			if err := observer.Request(); err != nil {
+			allowed, rerouted, err := c.judgePage(ctx, observer, req)
+			if err == nil {
+				err = observer.Request()
+			}
+			if err != nil {
 				return nil, nil, err
 			}
+			req, guessed = allowed, guessed || rerouted
 			observer.Progress(fmt.Sprintf("reading page %d", requests))
 		}
 		resp, result, err := c.send(ctx, req)
@@ -125,7 +130,11 @@ func (c *call) sendAll(ctx context.Context, observer sources.Observer) (*outboun
 		}
 		return resp, result, err
 	}
-	return paging.List{ToolID: c.id, Plan: plan, MaxItems: c.opts.MaxItems, MaxBytes: c.source.client.Limits.OrDefault().Response, Send: send}.Read(c.request)
+	resp, result, err := paging.List{ToolID: c.id, Plan: plan, MaxItems: c.opts.MaxItems, MaxBytes: c.source.client.Limits.OrDefault().Response, Send: send}.Read(c.request)
+	if err == nil && guessed {
+		result.Warnings = append(result.Warnings, "the links to further pages lead to another route, which a condition doesn't allow, so their queries were sent to the first page's route")
+	}
+	return resp, result, err
 }
 
 // waitOutRateLimit waits for the end of a rate limit that refused a page of a POST, if that fits in the time of one request.

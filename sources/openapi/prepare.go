@@ -24,7 +24,8 @@ type call struct {
 	opts    sources.Options
 	request outbound.Request
 	outline func() []byte
-	adapter adapt.Adapter // also collects the call's warnings
+	sent    []sources.Member // the arguments, after conversion
+	adapter adapt.Adapter    // also collects the call's warnings
 }
 
 func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
@@ -49,7 +50,7 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 	c.request.Safe = tool.ReadOnly && !overridden
 	prepared := &sources.Call{
 		Method: op.Method, URL: c.request.URL.String(), ReadOnly: c.request.Safe,
-		Warnings: c.adapter.Warnings, Preview: c.preview, Invoke: c.invoke,
+		Warnings: c.adapter.Warnings, Preview: c.preview, Invoke: c.invoke, Arguments: c.arguments, PathArguments: op.pathArguments(),
 	}
 	// With one key for every page, each would get the first page's answer.
 	if op.keyHeader != "" && c.request.Header.Get(op.keyHeader) == "" && !opts.All {
@@ -145,6 +146,7 @@ func (c *call) addParams(b *wire.Builder, args sources.Value) error {
 		if in.ContentType == "" {
 			c.warnOfEmptyLists(in.argument, value)
 		}
+		c.noteSent(in, value)
 		if err := b.Add(in.Param, value); err != nil {
 			return fmt.Errorf("the argument %s %w", in.argument, err)
 		}
