@@ -76,7 +76,11 @@ func (r *run) perform(ctx context.Context, call *Call, seq int) (reply wire.Fram
 	if err != nil {
 		return rejection(seq, err)
 	}
-	return wire.Frame{Kind: wire.Resolve, Number: seq, Parts: value.toWire().Parts()}
+	reply = wire.Frame{Kind: wire.Resolve, Number: seq, Parts: value.toWire().Parts()}
+	if value.StandIn {
+		reply.Parts = append(reply.Parts, []byte{1})
+	}
+	return reply
 }
 
 func rejection(seq int, err error) wire.Frame {

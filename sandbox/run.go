@@ -33,9 +33,10 @@ type run struct {
 	nestedRoom *semaphore.Weighted // bytes that nested scripts may take; see runNested
 
 	// Only the goroutine in execute uses these.
-	logs     wire.LogBudget
-	calls    int
-	hasTools bool
+	logs        wire.LogBudget
+	calls       int
+	hasTools    bool
+	standInUsed func(string, int)
 
 	// mu guards the fields below. Take it before Pool.mu or process.mu.
 	mu          sync.Mutex
@@ -67,7 +68,7 @@ func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
 	if s.Timeout > 0 {
 		r.limits.Time = min(r.limits.Time, s.Timeout)
 	}
-	r.hasTools = len(s.Spec) == 0
+	r.hasTools, r.standInUsed = len(s.Spec) == 0, s.StandInUsed
 	callCtx, cancelCalls := context.WithCancel(ctx)
 	r.mu.Lock()
 	start := r.startFrame(s)
@@ -119,6 +120,8 @@ func (r *run) serve(ctx context.Context) (wire.Frame, error) {
 			for _, line := range r.logs.Admit(validText(f.Part(0))) {
 				r.host.Log(line)
 			}
+		case f.Kind == wire.StandInUsed && r.standInUsed != nil:
+			r.standInUsed(wire.Clip(validText(f.Part(0)), wire.MaxName), r.calls)
 		case f.Kind == wire.Readings:
 			r.tape.add(tapeReadings, 0, f.Part(0))
 		case f.Kind == wire.Idle:

@@ -58,6 +58,8 @@ type Script struct {
 	Parent *Call
 	// Tape, if set, records the run, after a replay of what it holds already.
 	Tape *Tape
+	// StandInUsed, if set, is told when the script first looks into a stand-in, and how many calls it had made by then.
+	StandInUsed func(which string, calls int)
 }
 
 // A Host is everything that a script can reach. Its methods are called
@@ -105,6 +107,16 @@ func (c *Call) Park() (unpark func()) {
 	return c.run.park(c)
 }
 
+// TimedOut reports whether the call's run has ended at its time limit.
+func (c *Call) TimedOut() bool {
+	if c.run == nil {
+		return false
+	}
+	c.run.mu.Lock()
+	defer c.run.mu.Unlock()
+	return c.run.stopped != nil && c.run.stopped.LimitName() == string(wire.LimitTime)
+}
+
 // A Value is data that enters or leaves a script. Integers past 2^53 enter
 // as BigInt, and a BigInt in a run's result leaves as a decimal string.
 type Value struct {
@@ -112,6 +124,8 @@ type Value struct {
 	JSON []byte
 	// Blobs are kept apart from the JSON, so that no JSON can be mistaken for bytes.
 	Blobs []Blob
+	// StandIn, in an answer, says that JSON is only its shape. An object in it with the key "⟦" may be anything.
+	StandIn bool `json:"-"`
 }
 
 // A Blob is bytes at one place in a Value. From a script, the JSON there is

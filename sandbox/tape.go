@@ -114,6 +114,19 @@ func (t *Tape) load(f wire.Frame) error {
 	return nil
 }
 
+// Unanswered lists the calls that go to the Host again after the replay, by Seq. Ask before the run starts.
+func (t *Tape) Unanswered() (calls []int) {
+	if t.earlier == nil {
+		return nil
+	}
+	for i := range t.earlier.calls {
+		if !t.earlier.settled[i+1] {
+			calls = append(calls, i+1)
+		}
+	}
+	return calls
+}
+
 // Size returns the bytes that are not saved yet, and false once the tape has passed its limit and is of no more use.
 func (t *Tape) Size() (unsaved int64, whole bool) {
 	t.mu.Lock()

@@ -59,6 +59,9 @@ func Install(realm *jsvalue.Realm, script Script) {
 	global := realm.VM.GlobalObject()
 	l := &loader{Realm: realm, script: script, loaded: map[string]*goja.Object{}}
 	realm.NewBlob = l.newBlob
+	realm.NewStandIn = func(args ...goja.Value) goja.Value {
+		return jsvalue.Call(jsvalue.Func(l.load("standin").Get("make")), goja.Undefined(), args...)
+	}
 	for _, export := range exports {
 		l.defineExports(global, export.file, export.names)
 	}

@@ -23,6 +23,8 @@ type Realm struct {
 	BlobBytes *goja.Symbol
 	// NewBlob makes a Blob, or a File if it has a name.
 	NewBlob func(data []byte, mediaType, name string) goja.Value
+	// NewStandIn takes a shape, a call's number, and a function that is told of each use.
+	NewStandIn func(args ...goja.Value) goja.Value
 	// ToolID returns the dotted id if o is a node of the tools Proxy.
 	ToolID func(o *goja.Object) (id string, ok bool)
 

@@ -26,7 +26,7 @@ type Kind uint8
 const (
 	Setup   Kind = iota + 1 // Limits as JSON
 	Run                     // number: Replaying or 0; code, spec, a seed, the Readings to replay
-	Resolve                 // number: the call; a Value
+	Resolve                 // number: the call; a Value; a third part if that is the shape of a stand-in
 	Reject                  // number: the call; a Failure
 	Wake                    // a timer is due
 	Delay                   // a duration spent parked, by which timers are delayed
@@ -49,6 +49,7 @@ const (
 	NestedReturn                  // number: the id from Nest; a Value
 	NestedFail                    // number: the id from Nest; a Failure
 	Readings                      // what the script read from its clocks since the last frame
+	StandInUsed                   // which one; sent for the first use only
 )
 
 // Replaying, as the number of a Run, says that the frames up to Live are those of an earlier run.

@@ -28,6 +28,8 @@ type calls struct {
 	inFlight map[int]*call
 	bytes    int     // of the calls in flight
 	held     []*call // until their arguments fit within wire.MaxArguments
+
+	usedStandIn bool
 }
 
 type call struct {
@@ -124,7 +126,18 @@ func (s *script) answer(f wire.Frame) goja.Value {
 		// The soft memory limit still applies.
 		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	}
+	if f.Part(2) != nil {
+		return s.NewStandIn(s.Decode(value), s.VM.ToValue(f.Number), s.VM.ToValue(s.useStandIn))
+	}
 	return s.Decode(value)
+}
+
+func (s *script) useStandIn(call goja.FunctionCall) goja.Value {
+	if !s.calls.usedStandIn {
+		s.calls.usedStandIn = true
+		s.parent.buffer(wire.Frame{Kind: wire.StandInUsed, Parts: [][]byte{[]byte(wire.Clip(call.Argument(0).String(), wire.MaxName))}})
+	}
+	return goja.Undefined()
 }
 
 // setCallStack gives an error the stack of the call that it answers.
