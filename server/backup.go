@@ -18,7 +18,7 @@ type Contents struct {
 }
 
 func contentsOf(rows store.Rows) Contents {
-	return Contents{Sources: rows["sources"], Rules: rows["rules"], Tokens: rows["tokens"], Runs: rows["runs"], NeedsKey: rows["secrets"] > 0}
+	return Contents{Sources: rows["sources"], Rules: rows["rules"] + rows["narrow_rules"], Tokens: rows["tokens"], Runs: rows["runs"], NeedsKey: rows["secrets"] > 0}
 }
 
 // Backup writes all that is stored, as it was at one moment, in a form that both engines can restore.

@@ -23,6 +23,9 @@ func forAgent(h hint.Hint) string {
 	if h.Code == hint.ContinueRun {
 		return fmt.Sprintf("To go on, call execute with {\"from\": %q}, and with the mended code if it had a fault: writes that are done get their recorded answers, and aren't sent again.", h.Name)
 	}
+	if h.Code == hint.UsePlan {
+		return `Call execute with {"plan": true} instead, which gives each write a stand-in for its answer.`
+	}
 	if step := commandFor(h); step != "" && h.Code != hint.List {
 		return "A person can " + step + "."
 	}
@@ -60,6 +63,7 @@ func commandFor(h hint.Hint) string {
 		hint.ShowSource:    "see more with `dotcall source show " + name + "`",
 		hint.ShowRun:       "see more with `dotcall runs " + name + "`",
 		hint.ContinueRun:   "go on with `dotcall run --from " + name + "`, and the mended script if it had a fault: writes that are done aren't sent again",
+		hint.UsePlan:       "pass --plan instead, which gives each write a stand-in for its answer",
 		hint.RevokeToken:   "run `dotcall token revoke " + name + "`",
 		hint.ReplaceData:   "pass --replace to drop all that it holds",
 		hint.PickData:      "check --" + h.Name,

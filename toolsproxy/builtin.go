@@ -37,6 +37,8 @@ type Consent struct {
 	// Confirm asks again, about origins that the first question didn't name.
 	// It is nil when a rule allowed the call, and so no person named anything.
 	Confirm func(ctx context.Context, action string, origins []string) error
+	// Carry says that the tool's answer holds those of other sources.
+	Carry func(ctx context.Context, namespaces []string, sensitive bool) error
 }
 
 // builtins makes a source of the built-in tools.

@@ -3,34 +3,50 @@ package toolsproxy
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
+	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
+	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
 
 // A call is one script call on its way.
 type call struct {
 	session *Session
 	from    *sandbox.Call
+	script  context.Context // ends with the script
 	record  CallRecord
 	resumed Resumed
 	earlier *ledger.Write // the write that it repeats
 
-	target    target
-	prepared  *sources.Call
+	target   target
+	prepared *sources.Call
+	args     sources.Value // after the check
+	options  sources.Options
+
+	// The last judgement, with what it rested on. facts is nil unless a condition needed them.
+	view    *view
+	verdict Verdict
+	facts   *condition.Call
+
 	asked     bool
 	questions int
-	sentAt    time.Time
+	// grantedFor is set if an answer for the run covered the question: to the guard that it named, or "".
+	grantedFor *string
+	isStandIn  bool // its answer is made up
+	counted    bool // it is among the run's writes
+	sentAt     time.Time
 }
 
 // Call takes one call from a script to its source and back. Its error is a
 // [*sandbox.Error], and neither that nor its value holds a secret.
 func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, error) {
-	c := &call{session: s, from: from, record: CallRecord{
+	c := &call{session: s, from: from, script: ctx, record: CallRecord{
 		Seq: from.Seq, Tool: from.ID, Options: from.Options.JSON, Outcome: Skipped, Started: time.Now(),
 	}}
 	if c.resumed = s.Resumed[from.Seq]; c.resumed.InFlight != nil {
@@ -38,7 +54,12 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	}
 	defer func() { s.Journal.Record(c.record) }() // even after a panic, since a write may have left
 	defer c.releaseEarlier()
+	defer c.uncount()
 	result, err := c.dispatch(ctx)
+	if unnoted := c.noteSource(ctx); unnoted != nil {
+		_, _ = c.finish(ctx, result, err) // the journal says how it ended, though the script may not know
+		return sandbox.Value{}, c.thrown(Classify(unnoted), unnoted)
+	}
 	return c.finish(ctx, result, err)
 }
 
@@ -54,13 +75,19 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 		c.sentAt = time.Now()
 		return c.session.lookUp(ctx, c.from)
 	}
-	v, err := c.resolve(ctx)
+	v, err := c.session.proxy.recent(ctx)
+	if err == nil {
+		err = c.resolveIn(ctx, v)
+	}
 	if err != nil {
 		return nil, err
 	}
 	// A denied tool is refused before its arguments are looked at, so it gives away no signature.
-	if _, err := c.judge(v); err != nil {
+	if err := c.judge(ctx, v); err != nil {
 		return nil, err
+	}
+	if c.restsOnStandIn() {
+		return c.pretendWithStandIns()
 	}
 	c.matchEarlier()
 	if c.earlier != nil && c.earlier.Answer != nil {
@@ -73,68 +100,52 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 		return nil, err
 	}
 	c.setIdempotencyKey()
-	action, err := c.judge(v)
-	if err != nil {
+	if c.record.Write && c.session.DryRun {
+		return c.pretend(ctx, v)
+	}
+	if err := c.judge(ctx, v); err != nil {
 		return nil, err
 	}
-	if c.record.Write && c.session.DryRun {
-		c.record.Decision, c.record.DecidedBy = "dry run", ""
-		return &sources.Result{JSON: []byte("null")}, nil
-	}
-	if err := c.awaitTurn(ctx, action); err != nil {
+	if err := c.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
 	defer c.session.freeSlot()
 	return c.send(ctx)
 }
 
-func (c *call) resolve(ctx context.Context) (*view, error) {
-	v, err := c.session.proxy.recent(ctx)
-	if err != nil {
-		return nil, err
+func (c *call) resolveIn(ctx context.Context, v *view) (err error) {
+	c.target, err = v.resolve(ctx, c.session.Caller, c.from.ID)
+	namespace, name, _ := strings.Cut(c.from.ID, ".")
+	if entry := v.Entry(namespace); entry != nil && len(entry.Config.Sensitive) > 0 {
+		// An id that names no tool may be a sensitive one, misspelt.
+		if err != nil || policy.Names(entry.Config.Sensitive, namespace, name, c.target.tool.Aliases...) {
+			c.markSensitive()
+		}
 	}
-	if c.target, err = v.resolve(ctx, c.session.Caller, c.from.ID); err != nil {
-		return nil, err
+	if err != nil {
+		return err
 	}
 	c.record.Source, c.record.Write = c.target.namespace, !c.target.tool.ReadOnly
-	return v, nil
+	return nil
 }
 
-// judge applies policy, and fails if that denies the call.
-func (c *call) judge(v *view) (Action, error) {
-	tool := c.target.tool
-	tool.ReadOnly = !c.record.Write
-	if c.session.Memory.ReadOnly && !v.readOnly {
-		strict := *v
-		strict.readOnly, v = true, &strict
+func (c *call) markSensitive() {
+	c.record.Sensitive = true
+	if c.session.Sensitive != nil {
+		c.session.Sensitive()
 	}
-	verdict := v.judge(c.session.Caller, c.target.namespace, &tool)
-	if c.record.Write && c.target.tool.ReadOnly && verdict.Action == Allow {
-		verdict.Action = Ask // the rule was written for a read, and these arguments make it a write
-	}
-	by := "default"
-	if verdict.Rule != nil {
-		by = "rule " + verdict.Rule.Pattern
-	} else if verdict.Action == Deny {
-		by = verdict.Reason
-	}
-	if verdict.Action == Deny {
-		c.record.Decision, c.record.DecidedBy = "denied", by
-		return Deny, verdict.refusal()
-	}
-	if verdict.Action == Allow && !c.asked {
-		c.record.Decision, c.record.DecidedBy = "allowed", by
-	}
-	return verdict.Action, nil
 }
 
 // prepare checks the arguments and builds the request that will be approved and sent.
-func (c *call) prepare() error {
+func (c *call) prepare() error { return c.describing(c.build) }
+
+// describing gives a step the tool's types, and adds its signature to an ArgumentError.
+func (c *call) describing(step func(*sources.Description) error) error {
 	description, err := c.target.source.Describe(c.target.tool)
 	if err != nil {
 		return err
 	}
-	err = c.build(description)
+	err = step(description)
 	if failure, ok := errors.AsType[*sources.Error](err); ok && failure.Name == sources.ArgumentError {
 		signed := *failure
 		signed.Message, signed.Signature = c.target.id+": "+failure.Message, c.target.signature(description)
@@ -144,15 +155,7 @@ func (c *call) prepare() error {
 }
 
 func (c *call) build(description *sources.Description) error {
-	args, err := parseObject(c.from.Args, "the arguments")
-	if err != nil {
-		return err
-	}
-	options, err := parseObject(c.from.Options, "the options")
-	if err != nil {
-		return err
-	}
-	opts, validate, err := parseOptions(options)
+	args, opts, validate, err := parseCall(c.from.Args, c.from.Options)
 	if err != nil {
 		return err
 	}
@@ -164,6 +167,7 @@ func (c *call) build(description *sources.Description) error {
 	if c.prepared, err = c.target.source.Prepare(c.target.tool, args, opts); err != nil {
 		return err
 	}
+	c.args, c.options = args, opts
 	c.record.Method, c.record.URL, c.record.Write = c.prepared.Method, c.prepared.URL, !c.prepared.ReadOnly
 	c.warn(c.prepared.Warnings...)
 	if c.record.Write {
@@ -175,23 +179,28 @@ func (c *call) build(description *sources.Description) error {
 	return nil
 }
 
-// awaitTurn waits for a person, if the action says so, and then for a slot. If it succeeds, the call holds one.
-func (c *call) awaitTurn(ctx context.Context, action Action) error {
-	if err := c.approveIfNeeded(ctx, action); err != nil {
-		return err
+// awaitTurn waits for a person, if the verdict says so, and then for a slot. If it succeeds, the call holds one.
+func (c *call) awaitTurn(ctx context.Context) error {
+	for {
+		if err := c.approveIfNeeded(ctx); err != nil {
+			return err
+		}
+		queued, err := c.session.takeSlot(ctx)
+		if err != nil || !queued && !c.asked && !c.record.Write {
+			return err
+		}
+		v, err := c.lookAgain(ctx)
+		if err == nil {
+			var admitted bool
+			if admitted, err = c.admit(ctx, v); admitted {
+				return nil
+			}
+		}
+		c.session.freeSlot()
+		if err != nil {
+			return err
+		}
 	}
-	queued, err := c.session.takeSlot(ctx)
-	if err != nil || !queued && !c.asked && !c.record.Write {
-		return err
-	}
-	if action, err = c.judgeAgain(ctx); err == nil && (action == Allow || c.asked) {
-		return nil
-	}
-	c.session.freeSlot()
-	if err != nil {
-		return err
-	}
-	return c.awaitTurn(ctx, Ask)
 }
 
 // send journals a write, and invokes.
@@ -199,6 +208,9 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 	s := c.session
 	if err := s.countRequest(); err != nil {
 		return nil, err
+	}
+	if s.Plan != nil {
+		s.Plan.Called(c.from.Seq, c.target.namespace, c.target.id, false)
 	}
 	began := time.Now()
 	if c.earlier != nil {
@@ -220,32 +232,29 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 	c.sentAt, c.record.Outcome = time.Now(), Unknown
 	if c.record.Write {
 		var stop func()
-		ctx, stop = withGrace(ctx, s.Cancelled)
+		ctx, stop = c.outlastScript(ctx)
 		defer stop()
 		ctx = outbound.WithGate(ctx, c.lastCheck(ctx, began))
 	}
 	return c.prepared.Invoke(ctx, c)
 }
 
-// judgeAgain looks at the policy as it is now, since an approval or a queue can take minutes.
-func (c *call) judgeAgain(ctx context.Context) (Action, error) {
+// lookAgain reads the sources and policy as they are now, since an approval or a queue can take minutes.
+func (c *call) lookAgain(ctx context.Context) (*view, error) {
 	read := c.session.proxy.recent
 	if c.record.Write || c.asked {
 		read = c.session.proxy.current
 	}
 	v, err := read(ctx)
 	if err != nil {
-		return Deny, err
+		return nil, err
 	}
 	now, err := v.resolve(ctx, c.session.Caller, c.target.id)
-	if err == nil && c.asked && now.entry != c.target.entry && c.sentAt.IsZero() {
+	switch {
+	case err != nil && Classify(err).Name == sources.ToolNotFoundError:
+		err = sources.Errorf(sources.DeniedError, "%s was not sent, because it was removed meanwhile. Search for the tools that there are now", c.target.id)
+	case err == nil && c.asked && now.entry != c.target.entry && c.sentAt.IsZero():
 		err = c.prepareAgain(now)
 	}
-	if err != nil {
-		if Classify(err).Name == sources.ToolNotFoundError {
-			err = sources.Errorf(sources.DeniedError, "%s was not sent, because it was removed meanwhile. Search for the tools that there are now", c.target.id)
-		}
-		return Deny, err
-	}
-	return c.judge(v)
+	return v, err
 }

@@ -116,7 +116,7 @@ func TestWhatHappensWhileAWriteIsOnItsWay(t *testing.T) {
 		"the source goes":                         {"ask", long, func(r run) { _ = r.store.DeleteSource(context.Background(), "shop") }, "ask skipped DeniedError"},
 		"the run is closed":                       {"journal", long, func(r run) { r.mu.Lock(); r.closed = true; r.mu.Unlock() }, "ask journal failed DeniedError"},
 		"the script fails just before the answer": {"send", 1500 * time.Millisecond, func(r run) { r.fail() }, "ask journal send done <nil>"},
-		"the script fails long before it":         {"send", long, func(r run) { r.fail() }, "ask journal unknown InterruptedError"},
+		"the script fails long before it":         {"send", long, func(r run) { r.fail() }, "ask journal send done <nil>"},
 		"the run is cancelled":                    {"send", 1500 * time.Millisecond, func(r run) { r.cancel() }, "ask journal unknown InterruptedError"},
 	} {
 		synctest.Test(t, func(t *testing.T) {

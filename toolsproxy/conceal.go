@@ -69,9 +69,7 @@ func (s *Session) maskHeaders(headers sources.Value) {
 
 func (s *Session) offer(headers map[string]string) {
 	s.offered.Add(headers)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.Memory.Offered = append(s.Memory.Offered, headers)
+	s.remember(func() { s.Memory.Offered = append(s.Memory.Offered, headers) })
 }
 
 // plainHeaders reports whether each header, if there are any, is a name with one value.

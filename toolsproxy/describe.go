@@ -93,7 +93,8 @@ func (v *view) describe(caller Caller, id string, budget int) (Item, error) {
 		}
 		return Item{}, v.notFound(caller, id)
 	}
-	verdict := v.judge(caller, namespace, &tool)
+	tool = v.corrected(namespace, tool)
+	verdict := v.judge(caller, namespace, &tool, nil)
 	if verdict.Action == Deny {
 		return Item{}, v.notFound(caller, id)
 	}

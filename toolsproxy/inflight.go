@@ -3,6 +3,7 @@ package toolsproxy
 import (
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -19,15 +20,19 @@ func (c *call) lastCheck(ctx context.Context, journalled time.Time) func() error
 	}
 }
 
-// withGrace gives a write a moment to finish after its script has failed, so
-// that its outcome is known. Cancelling the run still stops it at once.
-func withGrace(ctx context.Context, cancelled <-chan struct{}) (context.Context, func()) {
+// outlastScript lets a write finish after its script has failed, so that its outcome is known. Cancelling
+// the run still stops it at once, and the run's time limit after a moment, since both ask for an end.
+func (c *call) outlastScript(ctx context.Context) (context.Context, func()) {
 	graced, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
+		var limit <-chan time.Time
+		if c.from.TimedOut() {
+			limit = time.After(time.Second)
+		}
 		select {
-		case <-cancelled:
+		case <-c.session.Cancelled:
 		case <-graced.Done():
-		case <-time.After(time.Second):
+		case <-limit:
 		}
 		cancel(context.Cause(ctx))
 	})
@@ -48,22 +53,44 @@ func (c *call) Ask(ctx context.Context, message string, schema json.RawMessage) 
 	if len(q.Form) == 0 {
 		q.Form = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
+	ctx, stop := c.whileScriptRuns(ctx)
+	defer stop()
 	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
 	return answer.Form, err
+}
+
+// whileScriptRuns keeps a write that outlasts its script from waiting for a person too.
+func (c *call) whileScriptRuns(ctx context.Context) (context.Context, func()) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	stop := context.AfterFunc(c.script, func() { cancel(context.Cause(c.script)) })
+	return ctx, func() { stop(); cancel(nil) }
 }
 
 // consent lets a built-in tool ask again, about what it finds on its way.
 func (c *call) consent() Consent {
 	if !c.asked {
-		return Consent{}
+		return Consent{Carry: c.carry}
 	}
-	return Consent{Confirm: func(ctx context.Context, action string, origins []string) error {
+	return Consent{Carry: c.carry, Confirm: func(ctx context.Context, action string, origins []string) error {
 		q := c.question()
 		q.Action, q.Origins = action, origins
-		if err := c.approve(ctx, q); err != nil {
+		ctx, stop := c.whileScriptRuns(ctx)
+		defer stop()
+		if _, err := c.approve(ctx, q); err != nil {
 			return err
 		}
-		_, err := c.judgeAgain(ctx)
-		return err
+		v, err := c.lookAgain(ctx)
+		if err != nil {
+			return err
+		}
+		return c.judge(ctx, v)
 	}}
+}
+
+func (c *call) carry(ctx context.Context, namespaces []string, sensitive bool) error {
+	if sensitive {
+		c.markSensitive()
+	}
+	c.record.Carried = slices.DeleteFunc(namespaces, func(namespace string) bool { return namespace == builtinNamespace })
+	return c.session.noteSources(ctx, c.record.Carried...)
 }

@@ -53,6 +53,17 @@ func parseObject(value sandbox.Value, what string) (sources.Value, error) {
 	return parsed, nil
 }
 
+func parseCall(arguments, options sandbox.Value) (args sources.Value, opts sources.Options, validate bool, err error) {
+	if args, err = parseObject(arguments, "the arguments"); err != nil {
+		return args, opts, false, err
+	}
+	parsed, err := parseObject(options, "the options")
+	if err == nil {
+		opts, validate, err = parseOptions(parsed)
+	}
+	return args, opts, validate, err
+}
+
 func parseOptions(parsed sources.Value) (opts sources.Options, validate bool, err error) {
 	validate = true
 	for _, option := range parsed.Members {

@@ -13,6 +13,7 @@ import (
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/search"
 )
 
@@ -60,7 +61,7 @@ func New(opts Options) *Proxy {
 // A view is the sources and the policy at one revision.
 type view struct {
 	*sources.Snapshot
-	rules    []Rule
+	rules    *policy.Set
 	readOnly bool
 	builtins *builtins
 }
@@ -87,7 +88,7 @@ func (p *Proxy) viewOf(ctx context.Context, read func(context.Context) (*sources
 	if err != nil {
 		return nil, storeDown(ctx, err)
 	}
-	v := &view{Snapshot: snapshot, rules: rules, readOnly: p.opts.ReadOnly, builtins: &p.builtins}
+	v := &view{Snapshot: snapshot, rules: policy.NewSet(rules), readOnly: p.opts.ReadOnly, builtins: &p.builtins}
 	p.latest.Store(v)
 	return v, nil
 }

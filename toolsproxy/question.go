@@ -1,11 +1,15 @@
 package toolsproxy
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 )
 
 // A Question is what a person is asked about a call.
@@ -21,6 +25,8 @@ type Question struct {
 	Options   json.RawMessage `json:"options,omitempty"`
 	// Write says that the call may change something, even if its tool usually only reads.
 	Write bool `json:"write,omitempty"`
+	// Sensitive says that only those who are asked may see it.
+	Sensitive bool `json:"sensitive,omitempty"`
 	// Action says what a built-in tool will do, or holds an upstream's own question.
 	Action string `json:"action,omitempty"`
 	// Origins are those that approving lets dotcall reach.
@@ -32,11 +38,20 @@ type Question struct {
 	// Reason says why a person is asked, where that is more than the tool's rule.
 	// An answer for the run covers only questions with the same reason, or with none.
 	Reason string `json:"reason,omitempty"`
+	// Note names the rules that would have allowed the call, had their conditions held.
+	Note string `json:"note,omitempty"`
+	// Narrow is the condition of a rule that allows the tool with the same path arguments. It is empty if there can be none.
+	Narrow string `json:"narrow,omitempty"`
 
 	// Reconsider, if set, is called before a person is asked, since the script's other
 	// calls can end the reason. It gives the reason now, and whether to ask at all.
 	Reconsider func() (reason string, needed bool) `json:"-"`
 }
+
+// NoCondition is the [Question.Narrow] of a tool that has no path arguments.
+//
+// Deprecated: for use inside dotcall only.
+const NoCondition = "true"
 
 // SameRequest reports whether two questions about one call of a script show the same request.
 func (q Question) SameRequest(other Question) bool {
@@ -59,11 +74,15 @@ type Answer struct {
 	Form json.RawMessage
 	// Needless says that nobody was asked after all: see [Question.Reconsider].
 	Needless bool
+	// Granted says that an answer to another question covered this one.
+	Granted bool
+	// Unanswered says that the question ended with neither a yes nor a no.
+	Unanswered bool
 }
 
 func (c *call) question() Question {
 	r := &c.record
-	q := Question{Seq: r.Seq, Tool: r.Tool, Write: r.Write, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options}
+	q := Question{Seq: r.Seq, Tool: r.Tool, Write: r.Write, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options, Sensitive: r.Sensitive}
 	q.Action, q.Origins = c.prepared.Action, c.prepared.Origins
 	if c.prepared.Preview != nil {
 		q.Request = c.prepared.Preview()
@@ -73,39 +92,72 @@ func (c *call) question() Question {
 
 // approveIfNeeded asks if policy says so, or if the write may be a repeat. A question
 // from an earlier life of the run is put again too, since a rule must not overrule its answer.
-func (c *call) approveIfNeeded(ctx context.Context, action Action) error {
-	required := action == Ask || c.resumed.Asked
+func (c *call) approveIfNeeded(ctx context.Context) error {
+	required, guard := c.verdict.Action == Ask || c.resumed.Asked, c.verdict.guard()
 	doubt, lasting := c.doubt()
 	if !required && doubt == "" {
 		return nil
 	}
 	q := c.question()
-	if doubt != "" {
-		tool, earlier := c.target.id, c.session.Earlier
-		q.Reason, q.Reconsider = doubt, func() (string, bool) {
-			if lasting || earlier.Has(tool) {
-				return doubt, true
+	q.Reason, q.Note, q.Narrow = strings.TrimSpace(guard+" "+doubt), c.verdict.Note, c.narrowCondition()
+	if doubt != "" && !lasting {
+		tool, earlier, both := c.target.id, c.session.Earlier, q.Reason
+		q.Reconsider = func() (string, bool) {
+			if earlier.Has(tool) {
+				return both, true
 			}
-			return "", required
+			return guard, required
 		}
 	}
-	return c.approve(ctx, q)
-}
-
-func (c *call) approve(ctx context.Context, q Question) error {
-	q.Step = c.questions
-	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
-	if answer.Needless {
-		return err
+	answer, err := c.approve(ctx, q)
+	c.grantedFor = nil
+	if answer.Granted {
+		c.grantedFor = &guard
 	}
-	c.questions++
-	c.asked, c.record.Decision, c.record.DecidedBy = true, "approved", answer.By
-	if err != nil {
-		c.record.Decision = "denied"
-	} else if q.Reason != "" {
+	if doubt, _ := c.doubt(); err == nil && doubt != "" {
 		c.warn("it may repeat an earlier run's write, and was approved by " + answer.By)
 	}
 	return err
+}
+
+func (c *call) approve(ctx context.Context, q Question) (Answer, error) {
+	q.Step = c.questions
+	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
+	if answer.Needless {
+		return answer, err
+	}
+	c.questions++
+	c.asked, c.record.Decision, c.record.DecidedBy = true, "approved", answer.By
+	switch {
+	case answer.Unanswered:
+		c.record.Decision = Unanswered
+	case err != nil:
+		c.record.Decision = "denied"
+	}
+	return answer, err
+}
+
+// narrowCondition holds for the tool's calls that have the same path arguments as this one.
+func (c *call) narrowCondition() string {
+	if c.target.entry == nil || c.record.Sensitive { // a rule is readable
+		return ""
+	}
+	var parts []string
+	for _, name := range c.prepared.PathArguments {
+		value, _ := c.sentArguments().Get(name)
+		literal := value.Text
+		switch _, err := strconv.ParseInt(value.Text, 10, 64); {
+		case value.Kind == sources.String, value.Kind == sources.Number && err != nil:
+			literal = strconv.Quote(value.Text)
+		case value.Kind != sources.Number && value.Kind != sources.Bool:
+			return ""
+		}
+		parts = append(parts, condition.Argument(name)+" == "+literal)
+	}
+	if when := strings.Join(parts, " && "); len(when) <= condition.MaxLength {
+		return cmp.Or(when, NoCondition)
+	}
+	return ""
 }
 
 // prepareAgain follows a source that was changed while the call waited, unless that changes the request.
@@ -118,6 +170,6 @@ func (c *call) prepareAgain(now target) error {
 	if err != nil || !again.question().SameRequest(c.question()) {
 		return sources.Errorf(sources.DeniedError, "%s was not sent: its source has changed, so the request is no longer the one that was approved. Run the script again", c.target.id)
 	}
-	c.target, c.prepared = now, again.prepared
+	c.target, c.prepared, c.args = now, again.prepared, again.args
 	return nil
 }

@@ -48,7 +48,7 @@ func (v *view) resolve(ctx context.Context, caller Caller, id string) (target, e
 			if own, ok := source.(callerSource); ok {
 				source = own.forCaller(ctx, caller)
 			}
-			return target{id: id, namespace: namespace, tool: tool, source: source, entry: v.Entry(namespace)}, nil
+			return target{id: id, namespace: namespace, tool: v.corrected(namespace, tool), source: source, entry: v.Entry(namespace)}, nil
 		}
 	}
 	if entry := v.Entry(namespace); entry != nil && entry.AwaitsLogin() && v.shows(caller, namespace, &sources.Tool{Name: name, ReadOnly: true}) {

@@ -12,6 +12,7 @@ import (
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
+	"github.com/dotcall/dotcall/toolsproxy/internal/standin"
 )
 
 // An Approver gets a person's answer for one run.
@@ -56,9 +57,10 @@ type CallRecord struct {
 	Arguments json.RawMessage `json:"arguments"`
 	Options   json.RawMessage `json:"options,omitempty"`
 	Write     bool            `json:"write,omitempty"`
-	// Decision is "allowed", "approved", "denied", "dry run" or [Reused].
+	// Decision is "allowed", "approved", "denied", [Unanswered], "dry run" or [Reused].
 	Decision  string    `json:"decision,omitempty"`
 	DecidedBy string    `json:"decidedBy,omitempty"`
+	Rule      string    `json:"rule,omitempty"` // the name of the one that allowed, denied or asked
 	Outcome   Outcome   `json:"outcome"`
 	Status    int       `json:"status,omitempty"`
 	Error     string    `json:"error,omitempty"`
@@ -69,6 +71,10 @@ type CallRecord struct {
 	Took   time.Duration `json:"tookNs"`
 	Bytes  int           `json:"bytes"`
 
+	// Sensitive says that its arguments and answer stay out of the readable journal.
+	Sensitive bool `json:"sensitive,omitempty"`
+	// Carried lists the sources behind an earlier run's result that it read.
+	Carried []string `json:"carried,omitempty"`
 	// Digest is equal for identical writes.
 	Digest string `json:"digest,omitempty"`
 	// IdempotencyKey is set if dotcall added one to the request.
@@ -79,6 +85,9 @@ type CallRecord struct {
 	Answer *carried.Answer `json:"-"`
 }
 
+// Unanswered is the decision on a call whose question expired, or ended with its run.
+const Unanswered = "unanswered"
+
 // Reused is the decision on a write that was answered from an earlier run's record, and not sent.
 const Reused = "reused"
 
@@ -86,8 +95,10 @@ const Reused = "reused"
 //
 // Deprecated: for use inside dotcall only.
 type SessionOptions struct {
-	Caller   Caller
-	DryRun   bool
+	Caller Caller
+	DryRun bool
+	// Plan, if set, gives each write of a dry run a stand-in for its answer.
+	Plan     *standin.Plan
 	Approver Approver
 	Journal  Journal
 	// Cancelled is closed when the run is stopped from outside.
@@ -96,6 +107,10 @@ type SessionOptions struct {
 	StillOpen func(context.Context) error
 	// Concealed, if set, is told when [Session.Mask] has more to hide than before.
 	Concealed func()
+	// Sensitive, if set, is told of each call to a sensitive tool, before anything is done with it.
+	Sensitive func()
+	// Answered, if set, is told of each answer's source. With now, it returns once every process can see that.
+	Answered func(source string, now bool) error
 	// Wording words the next step in a call's error.
 	Wording hint.Wording
 
@@ -129,7 +144,8 @@ type Session struct {
 	offered  credentials.Offered
 	sawMask  atomic.Bool // the script was handed a masked value
 
-	mu sync.Mutex // guards Memory.Offered
+	admitting sync.Mutex // held while a write is judged and counted, and taken before mu
+	mu        sync.Mutex // guards the lists and counts in Memory
 }
 
 // NewSession starts from the sources and policy as they are now.
@@ -152,9 +168,15 @@ func (p *Proxy) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 func (s *Session) Remember() carried.Memory {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return carried.Memory{
-		Requests: s.requests.Load(), SawMask: s.sawMask.Load(), Offered: s.Memory.Offered, ReadOnly: s.Memory.ReadOnly || s.proxy.opts.ReadOnly,
-	}
+	memory := s.Memory
+	memory.Requests, memory.SawMask, memory.ReadOnly = s.requests.Load(), s.sawMask.Load(), memory.ReadOnly || s.proxy.opts.ReadOnly
+	return memory
+}
+
+func (s *Session) remember(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
 }
 
 // takeSlot waits until the run may have one more call in flight, and reports whether it had to.

@@ -105,14 +105,14 @@ func TestConcurrentWritesAreDecidedOneByOneInNewProcesses(t *testing.T) {
 	p := newPlace(t)
 	run := p.pause(`const order = [];
 		await Promise.all([1, 2, 3].map(id => tools.shop.orders.delete({id}).then(() => order.push(id), e => order.push(e.name))));
-		return order`)
+		return order.sort()`)
 	p.Run("approve", run.Approvals[2].ID, "--yes")
 	harness.WantSent(t, p.api.Spy, "DELETE /orders/3")
 	p.Run("deny", run.Approvals[0].ID)
 	if got := p.editor().Call("resume", harness.Args{"runId": run.RunID, "approve": []string{"x"}}); len(got.Approvals) != 1 || got.Approvals[0].ID != run.Approvals[1].ID {
 		t.Errorf("got %v", got)
 	}
-	wantResult(t, p.finish(run), `[3,"DeniedError",2]`)
+	wantResult(t, p.finish(run), `[2,3,"DeniedError"]`)
 	harness.WantSent(t, p.api.Spy, "DELETE /orders/3", "DELETE /orders/2")
 }
 

@@ -146,7 +146,9 @@ func storeFormat(t *testing.T, dir string) {
 	home.Run("source", "add", "notes", api.URL+"/mcp", "--kind", "mcp")
 	home.Run("source", "add", "library", api.URL+"/schema.graphql", "--kind", "graphql", "--base-url", api.URL+"/graphql")
 	home.Run("policy", "set", "shop.orders.get", "deny")
-	token := newToken(home, "ci", "--read-only")
+	home.Run("policy", "set", "shop.orders.list", "deny", "--when", `has(args.status) && args.status == "hidden"`, "--caller", "ci")
+	home.Run("source", "set", "notes", "--sensitive", "echo")
+	token := newToken(home, "ci", "--read-only", "--when", `!has(args.id) || args.id != 2`)
 	served := home.Serve("--keep-for", "36500d", "--limit-approval", "36500d")
 	served.Connect(harness.Accepting()).Value(`await tools.shop.orders.delete({id: 1}); console.log("deleted"); return "x".repeat(30_000)`)
 	client := served.Connect(harness.ClientOptions{})
@@ -196,4 +198,11 @@ func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
 	harness.WantWords(t, e.Spy.Requests()[0].Header.Get("Authorization"), secretValue)
 	client.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "rule")
 	client.WantError(`await tools.shop.orders.delete({id: 1})`, "DeniedError", "read-only")
+	if format != "1" && format != "2" && format != "3" {
+		client.WantError(`await tools.shop.orders.list({status: "hidden"})`, "DeniedError", "its condition holds")
+		client.WantError(`await tools.library.query.book({id: 2})`, "DeniedError", "args.id != 2")
+		notes, err := e.Admin().Source(t.Context(), "notes")
+		ok(t, err)
+		harness.WantWords(t, harness.JSON(notes.Config), `"sensitive":["echo"]`)
+	}
 }

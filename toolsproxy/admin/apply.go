@@ -116,11 +116,12 @@ func (a *Admin) warnOfDenies(ctx context.Context, sourceSteps, ruleSteps []Step,
 	}
 	rules := slices.Clone(wanted)
 	for _, rule := range stored {
-		if !slices.ContainsFunc(ruleSteps, func(s Step) bool { return s.Name == rule.Pattern }) {
+		if !slices.ContainsFunc(ruleSteps, func(s Step) bool { return s.Name == rule.Name() }) {
 			rules = append(rules, rule)
 		}
 	}
 	for _, rule := range rules {
+		rule = rule.Tidy()
 		idle := rule.Action == toolsproxy.Deny
 		for namespace, list := range tools {
 			idle = idle && !deniesAny(rule, namespace, list) && (list != nil || !aimsAt(rule, namespace))
@@ -128,9 +129,9 @@ func (a *Admin) warnOfDenies(ctx context.Context, sourceSteps, ruleSteps []Step,
 		if !idle {
 			continue
 		}
-		i := slices.IndexFunc(ruleSteps, func(s Step) bool { return s.Name == rule.Pattern })
+		i := slices.IndexFunc(ruleSteps, func(s Step) bool { return s.Name == rule.Name() })
 		if i < 0 {
-			i, ruleSteps = len(ruleSteps), append(ruleSteps, Step{Subject: "rule", Name: rule.Pattern, Action: "keep"})
+			i, ruleSteps = len(ruleSteps), append(ruleSteps, Step{Subject: "rule", Name: rule.Name(), Action: "keep"})
 		}
 		ruleSteps[i].Warnings = []string{denyWarning(rule)}
 	}
@@ -162,16 +163,18 @@ func (a *Admin) planRules(ctx context.Context, wanted []toolsproxy.Rule, prune b
 	if err != nil {
 		return nil, err
 	}
-	left := map[string]toolsproxy.Action{}
+	left := map[string]toolsproxy.Rule{}
 	for _, rule := range stored {
-		left[rule.Pattern] = rule.Action
+		left[rule.Name()] = rule
 	}
 	for _, rule := range wanted {
+		rule = rule.Tidy()
 		if err := rule.Check(); err != nil {
 			return nil, err
 		}
-		step := Step{Subject: "rule", Name: rule.Pattern, Action: "add", Detail: string(rule.Action)}
-		was, exists := left[rule.Pattern]
+		step := Step{Subject: "rule", Name: rule.Name(), Action: "add", Detail: string(rule.Action)}
+		old, exists := left[rule.Name()]
+		was := old.Action
 		step.do = func(ctx context.Context) error { return a.SetRule(ctx, rule) }
 		step.tightens = rule.Action == toolsproxy.Deny || rule.Action == toolsproxy.Ask && was != toolsproxy.Deny
 		if was == rule.Action {
@@ -179,16 +182,17 @@ func (a *Admin) planRules(ctx context.Context, wanted []toolsproxy.Rule, prune b
 		} else if exists {
 			step.Action, step.Detail = "change", fmt.Sprintf("%s, was %s", rule.Action, was)
 		}
-		delete(left, rule.Pattern)
+		delete(left, rule.Name())
 		steps = append(steps, step)
 	}
 	if !prune || wanted == nil {
 		return steps, nil
 	}
-	for _, pattern := range slices.Sorted(maps.Keys(left)) {
+	for _, name := range slices.Sorted(maps.Keys(left)) {
+		rule := left[name]
 		steps = append(steps, Step{
-			Subject: "rule", Name: pattern, Action: "remove", Detail: string(left[pattern]), tightens: left[pattern] == toolsproxy.Allow,
-			do: func(ctx context.Context) error { return a.RemoveRule(ctx, pattern) },
+			Subject: "rule", Name: name, Action: "remove", Detail: string(rule.Action), tightens: rule.Action == toolsproxy.Allow,
+			do: func(ctx context.Context) error { return a.RemoveExactRule(ctx, rule) },
 		})
 	}
 	return steps, nil

@@ -63,6 +63,16 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 	switch {
 	case same && !d.isFile():
 		return keep, nil
+	case d.old != nil && !d.isFile() && !slices.ContainsFunc(differing, needsLoad):
+		step.tools = toolsOf(d.old)
+		step.Warnings = append(step.Warnings, patternWarnings(d.config, step.tools)...)
+		step.do = func(ctx context.Context) error {
+			_, err := a.SetSource(ctx, config.Namespace, SourceChange{Change: func(c *sources.Config) {
+				c.Reads, c.Writes, c.Sensitive, c.Timeout = config.Reads, config.Writes, config.Sensitive, config.Timeout
+			}})
+			return err
+		}
+		return step, nil
 	case isInline(d.config) && !a.takesDocument(d.config.Kind): // what is stored is the kind's own form
 		return step, fmt.Errorf("it was added as text, and changing its %s needs that text. Save it in a file, and name that as the location", step.Detail)
 	case dryRun && (len(config.Command) > 0 || isURL(config.Location) && len(config.Credentials.Auth) > 0):
@@ -85,6 +95,10 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 		return err
 	}
 	return step, nil
+}
+
+func needsLoad(setting string) bool {
+	return !slices.Contains([]string{"reads", "writes", "sensitive", "timeout"}, setting)
 }
 
 func (a *Admin) checkSecrets(ctx context.Context, config sources.Config) error {
@@ -154,6 +168,7 @@ func (d *draft) differences() (names []string) {
 		"kind": cmp.Or(now.Kind, was.Kind) == was.Kind, "location": now.Location == was.Location, "baseUrl": now.BaseURL == was.BaseURL,
 		"command": slices.Equal(now.Command, was.Command), "env": maps.Equal(now.Env, was.Env), "secretEnv": maps.Equal(now.SecretEnv, was.SecretEnv),
 		"include": slices.Equal(now.Include, was.Include), "exclude": slices.Equal(now.Exclude, was.Exclude),
+		"reads": slices.Equal(now.Reads, was.Reads), "writes": slices.Equal(now.Writes, was.Writes), "sensitive": slices.Equal(now.Sensitive, was.Sensitive),
 		"timeout": now.Timeout == was.Timeout, "auth": sameAuth, "names": d.keepsNames(),
 	} {
 		if !same {

@@ -67,8 +67,15 @@ func (a *Admin) planList(_ context.Context, caller toolsproxy.Caller, namespace 
 
 func (a *Admin) planResult(_ context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
 	id, _ := args.Get("runId")
-	return &toolsproxy.Plan{Action: "Read the result of a run", Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
+	return &toolsproxy.Plan{Action: "Read the result of a run", Run: func(ctx context.Context, consent toolsproxy.Consent) (*sources.Result, error) {
 		value, err := a.opts.Runs.Result(ctx, caller, id.Text)
+		if err != nil {
+			return nil, err
+		}
+		namespaces, sensitive, err := a.opts.Runs.Provenance(ctx, id.Text)
+		if err == nil {
+			err = consent.Carry(ctx, namespaces, sensitive)
+		}
 		if err != nil {
 			return nil, err
 		}

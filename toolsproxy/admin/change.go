@@ -19,6 +19,7 @@ import (
 type draft struct {
 	config   sources.Config
 	document []byte
+	stored   []byte // see sources.LoadInput.Stored
 	headers  map[string]string
 	names    map[string]string // see Setup.Names
 	old      *sources.Entry    // nil for a new source
@@ -95,6 +96,10 @@ func (l *loaded) warnOfMove() {
 // storeForPerson does what a person's adding a source means: its origins are named and
 // get its secrets. An origin that the same document has since moved to is not one that they chose.
 func (a *Admin) storeForPerson(ctx context.Context, l *loaded) (*Added, error) {
+	return a.storeChosen(ctx, l, func(*sources.Entry) bool { return false })
+}
+
+func (a *Admin) storeChosen(ctx context.Context, l *loaded, conflicts func(now *sources.Entry) bool) (*Added, error) {
 	chosen := l.Origins
 	if l.old != nil && l.config.Location != "" && l.old.Config.Location == l.config.Location && l.old.Config.BaseURL == l.config.BaseURL {
 		chosen = without(chosen, l.movedTo())
@@ -106,7 +111,7 @@ func (a *Admin) storeForPerson(ctx context.Context, l *loaded) (*Added, error) {
 	if err := a.bind(ctx, l.config.Credentials.Auth, union(chosen, l.sentCredentials)); err != nil {
 		return nil, err
 	}
-	return a.store(ctx, l, union(l.givenOrigins(), chosen), func(*sources.Entry) bool { return false })
+	return a.store(ctx, l, union(l.givenOrigins(), chosen), conflicts)
 }
 
 func (a *Admin) bindHeaders(ctx context.Context, l *loaded, origins []string) (err error) {
@@ -130,7 +135,7 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 		return nil, err
 	}
 	if now != l.old && conflicts(now) {
-		return nil, sources.Errorf(sources.SourceError, "the source %s was changed by someone else meanwhile, so this change was not stored. Try again", namespace)
+		return nil, changedMeanwhile(namespace)
 	}
 	if now != nil {
 		kept := now.Named
@@ -154,6 +159,10 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 	added := a.report(l)
 	added.Warnings = slices.Insert(added.Warnings, 0, warnings...)
 	return added, nil
+}
+
+func changedMeanwhile(namespace string) error {
+	return sources.Errorf(sources.SourceError, "the source %s was changed by someone else meanwhile, so this change was not stored. Try again", namespace)
 }
 
 // wouldUndo reports whether storing would undo or get round what happened since loading began.
@@ -182,11 +191,15 @@ func (a *Admin) report(l *loaded) *Added {
 		Skipped: append([]sources.Skipped{}, l.Skipped...), Warnings: append([]string{}, l.Warnings...),
 		Sample: l.Tools[:min(len(l.Tools), sampleSize)],
 	}
+	r.Warnings = slices.Insert(r.Warnings, 0, patternWarnings(l.config, l.Tools)...)
 	if i := slices.Index(r.Warnings, needsLogin); i >= 0 {
 		r.Warnings[i] = a.actor.Wording.Append(needsLogin, hint.Hint{Code: hint.LogIn, Name: r.Namespace})
 	}
 	if l.old == nil {
 		return r
+	}
+	if dropped := without(slices.Concat(l.old.Config.Writes, l.old.Config.Sensitive), slices.Concat(l.config.Writes, l.config.Sensitive)); len(dropped) > 0 {
+		r.Warnings = slices.Insert(r.Warnings, 0, "these are no longer marked as writes or as sensitive: "+strings.Join(dropped, ", "))
 	}
 	r.Added, r.Changed, r.Removed = []string{}, []string{}, []string{}
 	before := map[string]sources.Tool{}

@@ -26,7 +26,7 @@ func checkConfig(config sources.Config) error {
 	if err := checkNamespace(config.Namespace); err != nil {
 		return err
 	}
-	for _, pattern := range slices.Concat(config.Include, config.Exclude) {
+	for _, pattern := range slices.Concat(config.Include, config.Exclude, config.Reads, config.Writes, config.Sensitive) {
 		if err := policy.CheckPattern(pattern); err != nil {
 			return sources.Errorf(sources.ArgumentError, "%v", err)
 		}

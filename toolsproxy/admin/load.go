@@ -86,10 +86,10 @@ func (a *Admin) loadOnce(ctx context.Context, d draft, t terms, documentOrigin s
 	client, watch := a.loadClient(d.config, t)
 	client.DocumentOrigin = documentOrigin
 	l = &loaded{draft: d}
-	in := sources.LoadInput{Config: d.config, Document: d.document, ByPerson: t.byPerson || d.old == nil}
+	in := sources.LoadInput{Config: d.config, Document: d.document, Stored: d.stored, ByPerson: t.byPerson || d.old == nil}
 	in.Client, in.Environ = client, func(ctx context.Context) ([]string, error) { return a.opts.Environ(ctx, d.config) }
 	limit := client.Limits.OrDefault().Document
-	if d.isFile() {
+	if d.isFile() && d.stored == nil {
 		in.ReadFile = func(path string) ([]byte, error) { return readFile(path, limit) }
 		if in.Document, err = in.ReadFile(d.config.Location); err != nil {
 			return l, sources.Errorf(sources.SourceError, "%v. Give the path of a file, or a URL that starts with https://", err)
@@ -200,30 +200,32 @@ func (a *Admin) kindNames() string {
 	return strings.Join(names, ", ")
 }
 
-// filter applies include and exclude. A pattern may leave out the namespace.
+// filter applies include and exclude.
 func (l *loaded) filter() error {
 	if len(l.Tools) == 0 {
 		return nil
 	}
 	config, example := l.config, l.config.Namespace+"."+l.Tools[0].Name
-	matches := func(patterns []string, names ...string) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			return policy.MatchAny(patterns, name) || policy.MatchAny(patterns, config.Namespace+"."+name)
-		})
-	}
-	for _, pattern := range slices.Concat(config.Include, config.Exclude) {
-		if !slices.ContainsFunc(l.Tools, func(t sources.Tool) bool { return matches([]string{pattern}, append(t.Aliases, t.Name)...) }) {
-			l.warn("the pattern %q matches no tool; ids look like %s", pattern, example)
-		}
-	}
+	l.Warnings = append(l.Warnings, idleAmong(slices.Concat(config.Include, config.Exclude), config.Namespace, l.Tools)...)
 	kept := slices.DeleteFunc(slices.Clone(l.Tools), func(t sources.Tool) bool {
-		return len(config.Include) > 0 && !matches(config.Include, t.Name) || matches(config.Exclude, append(t.Aliases, t.Name)...)
+		return len(config.Include) > 0 && !policy.Names(config.Include, config.Namespace, t.Name) || policy.Names(config.Exclude, config.Namespace, t.Name, t.Aliases...)
 	})
 	if len(kept) == 0 {
 		return sources.Errorf(sources.SourceError, "include and exclude leave none of the %s. Ids look like %s", plural(len(l.Tools), "tool"), example)
 	}
 	l.Tools = kept
 	return nil
+}
+
+// idleAmong warns of each pattern that matches no tool.
+func idleAmong(patterns []string, namespace string, tools []sources.Tool) (warnings []string) {
+	for _, pattern := range patterns {
+		matches := func(t sources.Tool) bool { return policy.Names([]string{pattern}, namespace, t.Name, t.Aliases...) }
+		if len(tools) > 0 && !slices.ContainsFunc(tools, matches) {
+			warnings = append(warnings, fmt.Sprintf("the pattern %q matches no tool; ids look like %s.%s", pattern, namespace, tools[0].Name))
+		}
+	}
+	return warnings
 }
 
 // A loadWatch sits between a load and the network. It holds requests back, and notes where credentials go.

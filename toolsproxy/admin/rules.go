@@ -3,7 +3,9 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/dotcall/dotcall/outbound/hint"
@@ -15,22 +17,60 @@ import (
 // Rules lists the policy by pattern.
 func (a *Admin) Rules(ctx context.Context) ([]toolsproxy.Rule, error) { return a.opts.Store.Rules(ctx) }
 
-// SetRule adds a rule, or replaces the one with the same pattern.
+// SetRule adds a rule, or replaces the one with the same pattern, caller and condition.
 func (a *Admin) SetRule(ctx context.Context, rule toolsproxy.Rule) error {
+	rule = rule.Tidy()
 	if err := cmp.Or(a.mayChange(), rule.Check()); err != nil {
 		return err
 	}
 	return a.opts.Store.PutRule(ctx, rule)
 }
 
-// RemoveRule removes the rule with exactly this pattern.
+// RuleWarnings says why a rule may not do what was meant: it is for no known token, or reads an argument that no tool has.
+func (a *Admin) RuleWarnings(ctx context.Context, rule toolsproxy.Rule) []string {
+	rule = rule.Tidy()
+	warnings := a.opts.Proxy.Misspelt(ctx, rule)
+	if _, err := a.Caller(ctx, rule.Caller); errors.Is(err, ErrNotFound) {
+		warnings = append(warnings, "there is no caller "+rule.Caller+" yet")
+	}
+	return warnings
+}
+
+// RemoveRule removes the rule with exactly this pattern, and no caller or condition. If there is none, it removes the pattern's only rule.
 func (a *Admin) RemoveRule(ctx context.Context, pattern string) error {
+	rules, err := a.Rules(ctx)
+	if err != nil {
+		return err
+	}
+	rules = slices.DeleteFunc(rules, func(r toolsproxy.Rule) bool { return r.Pattern != pattern })
+	switch {
+	case len(rules) == 1:
+		return a.RemoveExactRule(ctx, rules[0])
+	case len(rules) > 1 && !slices.ContainsFunc(rules, func(r toolsproxy.Rule) bool { return r.Name() == pattern }):
+		return hint.With(fmt.Errorf("%s has %d rules, so none was removed. Name the condition and the caller of one", pattern, len(rules)), hint.List, "policy")
+	}
+	return a.RemoveExactRule(ctx, toolsproxy.Rule{Pattern: pattern})
+}
+
+// A narrowStore is a [Store] that keeps rules with a caller or a condition.
+type narrowStore interface {
+	DeleteNarrowRule(context.Context, toolsproxy.Rule) (found bool, err error)
+}
+
+// RemoveExactRule removes the rule with this one's pattern, caller and condition.
+func (a *Admin) RemoveExactRule(ctx context.Context, rule toolsproxy.Rule) (err error) {
 	if err := a.mayChange(); err != nil {
 		return err
 	}
-	found, err := a.opts.Store.DeleteRule(ctx, pattern)
+	rule = rule.Tidy()
+	found := false
+	if rule.Name() == rule.Pattern {
+		found, err = a.opts.Store.DeleteRule(ctx, rule.Pattern)
+	} else if store, ok := a.opts.Store.(narrowStore); ok {
+		found, err = store.DeleteNarrowRule(ctx, rule)
+	}
 	if err == nil && !found {
-		return hint.With(fmt.Errorf("rule %q: %w", pattern, ErrNotFound), hint.List, "policy")
+		return hint.With(fmt.Errorf("rule %q: %w", rule.Name(), ErrNotFound), hint.List, "policy")
 	}
 	return err
 }
@@ -71,7 +111,7 @@ func aimsAt(rule toolsproxy.Rule, namespace string) bool {
 // deniesAny reports whether a deny rule matches one of a source's tools.
 func deniesAny(rule toolsproxy.Rule, namespace string, tools []sources.Tool) bool {
 	for i := range tools {
-		if _, found := policy.ForTool([]toolsproxy.Rule{rule}, namespace, &tools[i]); found {
+		if policy.Matches(rule, namespace, &tools[i]) {
 			return true
 		}
 	}

@@ -69,6 +69,7 @@ func (d *draft) inherit() error {
 		return sources.Errorf(sources.DeniedError, "the namespace %s is taken by another sort of source. Use another namespace", config.Namespace)
 	}
 	config.BaseURL, config.Timeout = cmp.Or(config.BaseURL, old.BaseURL), old.Timeout
+	config.Reads, config.Writes, config.Sensitive = old.Reads, old.Writes, old.Sensitive
 	if config.Credentials.Auth == nil {
 		config.Credentials.Auth = old.Credentials.Auth
 	}
@@ -240,7 +241,7 @@ func (c *scriptChange) check(ctx context.Context) error {
 	// Fetching counts as much as calling: a "document" could be the answer to a denied read.
 	for _, origin := range c.reaches {
 		if leadsToAny(origin, barred) {
-			return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied, so a script can't add a source on it or from it", origin).With(hint.AddSource, "")
+			return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied or marked, so a script can't add a source on it or from it", origin).With(hint.AddSource, "")
 		}
 	}
 	return c.checkBound(ctx)
@@ -259,11 +260,36 @@ func (c *scriptChange) barred(ctx context.Context) (origins []string, err error)
 		}
 		origins = union(origins, entry.Origins)
 	}
+	marked, err := c.marked(ctx)
+	if err != nil {
+		return nil, err
+	}
+	origins = union(origins, marked)
 	if c.refresh { // it keeps the location and the ids, so the rules still fit what it already reached
 		known := union(c.givenOrigins(), c.old.Origins, c.old.Named)
 		origins = slices.DeleteFunc(origins, func(origin string) bool { return leadsToAny(origin, known) })
 	}
 	return origins, nil
+}
+
+// marked keeps a script from shedding what a person has said of a source's tools. It lists the origins of the
+// other sources that have writes or sensitive tools marked, and fails if such a source would get another document or be removed.
+func (c *scriptChange) marked(ctx context.Context) (origins []string, err error) {
+	entries, err := c.a.Sources(ctx)
+	for _, entry := range entries {
+		was := entry.Config
+		switch guarded := len(was.Writes)+len(was.Sensitive) > 0; {
+		case was.Namespace != c.config.Namespace && guarded:
+			origins = union(origins, entry.Origins)
+		case was.Namespace != c.config.Namespace, c.refresh:
+		case c.old == nil && guarded, c.old != nil && (guarded || len(was.Reads) > 0) && (isInline(was) || was.Location != c.config.Location):
+			return nil, sources.Errorf(sources.DeniedError, "a person has said which tools of %s read, write or are sensitive, so a script can't remove it or give it another document", was.Namespace)
+		}
+	}
+	if c.old != nil { // it is there already, and can't move
+		origins = without(origins, c.old.Origins)
+	}
+	return origins, err
 }
 
 // checkBound fails now what the first call would fail, so that no half-usable source is stored.

@@ -130,18 +130,9 @@ func (a *Admin) SetCredentials(ctx context.Context, namespace string, auth []cre
 		return err
 	}
 	record := entry.Record
-	if record.Config.Credentials.Auth, err = credentials.Complete(auth, record.Schemes); err != nil {
+	if err := a.setAuth(ctx, &record, entry, auth); err != nil {
 		return err
 	}
-	if err := a.bind(ctx, record.Config.Credentials.Auth, record.Origins); err != nil {
-		return err
-	}
-	if len(auth) == 0 || endsLogin(entry.Config.Credentials, record.Config.Credentials) {
-		if err := a.opts.Vault.Logout(ctx, namespace); err != nil {
-			return err
-		}
-	}
-	record.Named = union(record.Named, authOrigins(record.Config.Credentials.Auth))
 	return a.opts.Catalog.Put(ctx, record, nil)
 }
 

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
 
@@ -54,6 +56,12 @@ func (a *Admin) CreateToken(ctx context.Context, token Token) (string, error) {
 			return "", err
 		}
 	}
+	token.When = strings.TrimSpace(token.When)
+	if token.When != "" {
+		if _, err := condition.Compile(token.When); err != nil {
+			return "", err
+		}
+	}
 	secret := "dc_" + strings.ToLower(rand.Text()+rand.Text())
 	token.Created = time.Now().UTC()
 	added, err := a.opts.Store.AddToken(ctx, token, hashToken(secret))
@@ -68,6 +76,19 @@ func (a *Admin) CreateToken(ctx context.Context, token Token) (string, error) {
 
 // Tokens lists the tokens by name.
 func (a *Admin) Tokens(ctx context.Context) ([]Token, error) { return a.opts.Store.Tokens(ctx) }
+
+// Caller returns the caller of a name, to check what it may do. Only a stored token's scope is known, so any other is unrestricted.
+func (a *Admin) Caller(ctx context.Context, name string) (toolsproxy.Caller, error) {
+	name = toolsproxy.Rule{Caller: name}.Tidy().Caller
+	if !strings.HasPrefix(name, "token:") {
+		return toolsproxy.Unrestricted(name), nil
+	}
+	tokens, err := a.Tokens(ctx)
+	if i := slices.IndexFunc(tokens, func(t Token) bool { return t.caller().Name == name }); i >= 0 {
+		return tokens[i].caller(), nil
+	}
+	return toolsproxy.Caller{}, cmp.Or(err, hint.With(fmt.Errorf("caller %q: %w", name, ErrNotFound), hint.List, "token"))
+}
 
 // RevokeToken ends a token, and stops the runs that it started.
 func (a *Admin) RevokeToken(ctx context.Context, name string) error {

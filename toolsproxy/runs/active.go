@@ -13,6 +13,7 @@ import (
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
+	"github.com/dotcall/dotcall/toolsproxy/internal/standin"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/approvals"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/quota"
 	"github.com/dotcall/dotcall/toolsproxy/runs/internal/replay"
@@ -65,6 +66,11 @@ func (r *activeRun) openSession(ctx context.Context, opts toolsproxy.SessionOpti
 	opts.RunID, opts.Caller, opts.DryRun, opts.Wording = r.id, r.req.Caller, r.req.DryRun, r.wording()
 	opts.Approver, opts.Journal = approver{r}, r.recorder
 	opts.Cancelled, opts.StillOpen, opts.Concealed = r.ctx.Done(), r.recorder.stillOpen, r.recorder.overwriteRow
+	opts.Sensitive = r.recorder.markSensitive
+	if r.req.Plan {
+		opts.Plan = &standin.Plan{}
+	}
+	opts.Answered = func(source string, now bool) error { return r.m.noteContact(Contact{r.req.Caller.Key(), source}, now) }
 	r.session, err = r.m.opts.Proxy.NewSession(ctx, opts)
 	return err
 }
@@ -86,7 +92,11 @@ func (r *activeRun) run() {
 		r.req.Turn.Wait(r.ctx)
 	}
 	r.apply(state.Start)
-	value, err := r.m.opts.Pool.Run(r.ctx, sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout, Tape: r.log.Tape}, host{r})
+	script := sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout, Tape: r.log.Tape}
+	if r.session.Plan != nil {
+		script.StandInUsed = r.session.Plan.Used
+	}
+	value, err := r.m.opts.Pool.Run(r.ctx, script, host{r})
 	if r.goesToSleep(err) {
 		r.recorder.sleep()
 		return

@@ -23,6 +23,8 @@ type Approval struct {
 	Expires time.Time `json:"expires"`
 	// DataFrom is when the run first read something, on which the call may rest.
 	DataFrom time.Time `json:"dataFrom,omitzero"`
+	// Sealed holds the question about a sensitive tool, while it is stored.
+	Sealed string `json:"sealed,omitempty"`
 	// Restored says that it came from a backup.
 	Restored bool `json:"restored,omitempty"`
 	// Reported says that the caller has been told of it.
@@ -41,6 +43,9 @@ func (a Approval) Headline() string {
 func (a Approval) Cautions() (cautions []string) {
 	if a.Reason != "" {
 		cautions = append(cautions, a.Reason)
+	}
+	if a.Note != "" {
+		cautions = append(cautions, a.Note)
 	}
 	if a.Restored {
 		cautions = append(cautions, "This run was restored from a backup. If the original went on after that was made, it may have sent this already.")
@@ -67,7 +72,9 @@ type Span string
 const (
 	Once   Span = "once"
 	ForRun Span = "run"    // this tool, for the rest of the run
-	Always Span = "always" // and an allow rule is saved
+	Always Span = "always" // and an allow rule is saved, for every caller
+	// ForCaller saves an allow rule for this tool, this caller and these path arguments.
+	ForCaller Span = "caller"
 )
 
 // A Decision settles an approval.
@@ -85,7 +92,7 @@ func (m *Manager) Pending(ctx context.Context) ([]Approval, error) {
 	if err := m.closeOrphans(ctx); err != nil {
 		return nil, err
 	}
-	return m.opts.Store.Approvals(ctx, "")
+	return m.approvalsOf(ctx, "")
 }
 
 // Approval returns one approval, pending or not.
@@ -97,6 +104,10 @@ func (m *Manager) Approval(ctx context.Context, id string) (Approval, error) {
 	if errors.Is(err, ErrNotFound) {
 		return a, hint.With(fmt.Errorf("approval %q: %w", cut(id, 80), err), hint.List, "approvals")
 	}
+	if err == nil && a.Decision == nil {
+		err = m.revealQuestion(ctx, &a)
+	}
+	a.Sealed = ""
 	return a, err
 }
 

@@ -21,9 +21,13 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 	r := p.run
 	now := time.Now().UTC()
 	a := approvals.Approval{ID: newID("ap_"), Question: q, Created: now, Expires: now.Add(r.m.opts.ApprovalTime), DataFrom: r.recorder.dataFrom()}
+	if q.Form == nil {
+		r.approvals.Join(q.Seq)
+	}
 	d, err := p.wait(ctx, a, park)
-	answer := d.Answer
-	switch ruling := Ruling(d.Ruling); {
+	answer, ruling := d.Answer, Ruling(d.Ruling)
+	answer.Unanswered = (ruling == Closed || ruling == Expired) && !errors.Is(err, approvals.ErrChanged)
+	switch {
 	case err != nil && ctx.Err() != nil:
 		answer.By, err = "the end of the run", context.Cause(ctx)
 	case errors.Is(err, approvals.ErrChanged):
@@ -43,6 +47,15 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 		err = sources.Errorf(sources.DeniedError, "%s was not sent: it was denied (%s). Don't try again unless the user asks", q.Tool, d.By)
 	default:
 		err = checkToken(r.req.Caller)
+	}
+	if err != nil && q.Form == nil && q.Step == 0 {
+		r.approvals.AwaitOthers(ctx, q.Seq, func() func() {
+			unpark := park()
+			return func() {
+				r.apply(state.Answer)
+				unpark()
+			}
+		})
 	}
 	return answer, err
 }
@@ -89,7 +102,12 @@ func (p approver) Add(asked []approvals.Approval) error {
 		<-r.ctx.Done()
 		return context.Cause(r.ctx)
 	}
-	err := r.recorder.commit(Batch{Approvals: r.ownApprovals(asked)})
+	ctx, cancel := detached(r.ctx)
+	defer cancel()
+	rows, err := r.m.hideQuestions(ctx, r.ownApprovals(asked))
+	if err == nil {
+		err = r.recorder.commit(Batch{Approvals: rows})
+	}
 	if drain := r.m.draining(); drain != nil && !r.handOver(drain) { // nobody could answer in time
 		r.cancel(errShutdown)
 	}
@@ -139,5 +157,5 @@ func (d *Decision) inList() *approvals.Decision {
 	if d == nil {
 		return nil
 	}
-	return &approvals.Decision{Ruling: string(d.Ruling), ForRun: d.Span == ForRun || d.Span == Always, Answer: toolsproxy.Answer{By: d.By, Form: d.Form}}
+	return &approvals.Decision{Ruling: string(d.Ruling), ForRun: d.Span == ForRun || d.Span == Always, ForPath: d.Span == ForCaller, Answer: toolsproxy.Answer{By: d.By, Form: d.Form}}
 }

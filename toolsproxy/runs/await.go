@@ -117,7 +117,7 @@ func (m *Manager) readRun(ctx context.Context, caller toolsproxy.Caller, id stri
 	record, err := m.storedFor(ctx, caller, id)
 	if err == nil && wake && record.Lease.Due {
 		if _, err = m.wake(ctx, record, nil); err == nil {
-			record, err = m.opts.Store.Run(ctx, id)
+			record, err = m.storedFor(ctx, caller, id)
 		}
 	}
 	switch {
@@ -129,7 +129,7 @@ func (m *Manager) readRun(ctx context.Context, caller toolsproxy.Caller, id stri
 		}
 		return record.Reply, nil
 	}
-	approvals, err := m.opts.Store.Approvals(ctx, id)
+	approvals, err := m.approvalsOf(ctx, id)
 	if err != nil {
 		return nil, err
 	}

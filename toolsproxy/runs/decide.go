@@ -48,8 +48,8 @@ func (m *Manager) DecideAs(ctx context.Context, actor toolsproxy.Actor, pending 
 	if err != nil {
 		return nil, err
 	}
-	if d.Ruling == Approved && d.Span == Always {
-		if err := m.allowAlways(ctx, pending, decided); err != nil {
+	if d.Ruling == Approved && (d.Span == Always || d.Span == ForCaller) {
+		if err := m.saveRules(ctx, pending, decided, d.Span); err != nil {
 			return decided, fmt.Errorf("the call was approved, but its rule couldn't be saved: %w", err)
 		}
 	}
@@ -69,13 +69,19 @@ func checkDecision(actor toolsproxy.Actor, pending []Approval, d Decision) (Deci
 		return d, nil
 	}
 	d.Span = cmp.Or(d.Span, Once)
-	if d.Ruling != Approved || !slices.Contains([]Span{Once, ForRun, Always}, d.Span) {
-		return d, sources.Errorf(sources.ArgumentError, "nothing was decided: the answer must be a no, or a yes for once, the run or always")
+	if d.Ruling != Approved || !slices.Contains([]Span{Once, ForRun, ForCaller, Always}, d.Span) {
+		return d, sources.Errorf(sources.ArgumentError, "nothing was decided: the answer must be a no, or a yes for once, the run, the caller or always")
 	}
 	if d.Span == Always && !actor.MaySaveRules() {
 		d.Span = ForRun
 	}
+	if d.Span == ForCaller && !actor.MaySaveRules() {
+		d.Span = Once
+	}
 	for _, a := range pending {
+		if a.Form == nil && d.Span == ForCaller && a.Narrow == "" {
+			return d, sources.Errorf(sources.ArgumentError, "nothing was decided: no rule can be made of the path arguments of %s. Give another answer", a.Tool)
+		}
 		if a.Form == nil {
 			continue
 		}
@@ -118,14 +124,28 @@ func checkAnswer(form, answer json.RawMessage) error {
 	return nil
 }
 
-// allowAlways saves an allow rule for each tool that was just approved, but not over a deny that was set while the question was open.
-func (m *Manager) allowAlways(ctx context.Context, pending []Approval, decided []string) error {
+// saveRules saves an allow rule for each call that was just approved, but not over a deny that was set while the question was open.
+func (m *Manager) saveRules(ctx context.Context, pending []Approval, decided []string, span Span) error {
 	rules, err := m.opts.Store.Rules(ctx)
 	for _, a := range pending {
-		allow, deny := toolsproxy.Rule{Pattern: a.Tool, Action: toolsproxy.Allow}, toolsproxy.Rule{Pattern: a.Tool, Action: toolsproxy.Deny}
+		allow := toolsproxy.Rule{Pattern: a.Tool, Action: toolsproxy.Allow}
+		if span == ForCaller {
+			allow = a.NarrowRule()
+		}
+		deny := allow
+		deny.Action = toolsproxy.Deny
 		if err == nil && a.Form == nil && !slices.Contains(rules, allow) && !slices.Contains(rules, deny) && slices.Contains(decided, a.ID) {
 			rules, err = append(rules, allow), m.opts.Store.PutRule(ctx, allow)
 		}
 	}
 	return err
+}
+
+// NarrowRule returns the rule that the answer [ForCaller] saves. There is none if Narrow is empty.
+func (a Approval) NarrowRule() toolsproxy.Rule {
+	rule := toolsproxy.Rule{Pattern: a.Tool, Action: toolsproxy.Allow, Caller: a.Caller}
+	if a.Narrow != toolsproxy.NoCondition {
+		rule.When = a.Narrow
+	}
+	return rule
 }

@@ -49,7 +49,7 @@ func (m *Manager) ledgerOf(ctx context.Context, runID, from string, own []RunCal
 	var ancestors []string
 	for id := from; id != ""; {
 		record, err := m.opts.Store.Run(ctx, id)
-		if errors.Is(err, ErrNotFound) {
+		if errors.Is(err, ErrNotFound) || record.DeletedBy != "" {
 			return nil, sources.Errorf(sources.ArgumentError, "run %s, which this one would continue, is no longer kept, so its writes aren't known. Check what is done, and write a script for the rest", id)
 		} else if err != nil {
 			return nil, err
@@ -79,16 +79,11 @@ func (m *Manager) writesAside(ctx context.Context, runID string, ancestors []str
 			if !child.Status.Finished() && !child.DryRun {
 				return nil, sources.Errorf(sources.ArgumentError, "run %s continues the same run and is %s, so the two could make the same writes. Wait for its end, or stop it", child.ID, child.Status)
 			}
-			calls, err := m.opts.Store.Calls(ctx, child.ID)
+			made, err := m.writesOf(ctx, child.ID, map[string]bool{})
 			if err != nil {
 				return nil, err
 			}
-			for _, call := range calls {
-				if tookEffect(RunCall{CallRecord: call}) {
-					aside = append(aside, &ledger.Write{RunID: child.ID, Digest: call.Digest})
-				}
-			}
-			parents = append(parents, child.ID)
+			aside, parents = append(aside, made...), append(parents, child.ID)
 		}
 	}
 	return aside, nil
@@ -118,7 +113,8 @@ func (m *Manager) writesOf(ctx context.Context, id string, replaced map[string]b
 		}
 		replaced[call.Repeats] = true
 		w := &ledger.Write{
-			RunID: id, Seq: call.Seq, Tool: call.Tool, Digest: call.Digest, IdempotencyKey: call.IdempotencyKey, Done: call.Outcome == toolsproxy.Done, Status: call.Status,
+			RunID: id, Seq: call.Seq, Tool: call.Tool, Digest: key.OpenDigest(call.Seq, call.Digest),
+			IdempotencyKey: call.IdempotencyKey, Done: call.Outcome == toolsproxy.Done, Status: call.Status,
 		}
 		if w.Done && key != nil {
 			if answer, err := key.OpenAnswer(call.Seq, call.SealedAnswer); err == nil {

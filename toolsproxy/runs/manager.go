@@ -91,6 +91,7 @@ type Manager struct {
 	journal  *journal.Writer[Batch]
 	unpruned atomic.Int64 // about how many bytes were stored since the last pruning
 
+	contacts contacts
 	isServer atomic.Bool // see ActAsServer
 	wordings sync.Map    // a sleeping run's id to its Request.Wording, which can't be stored
 
@@ -145,6 +146,8 @@ type Request struct {
 	// Timeout can only lower the limit on a run's time.
 	Timeout time.Duration
 	DryRun  bool
+	// Plan is a dry run in which each write resolves to a stand-in for its answer.
+	Plan bool
 	// Wording words the next step in the run's errors. The default is for an agent.
 	Wording hint.Wording
 	// Turn, if set, also has a say in when the run may take a worker.
@@ -190,13 +193,14 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 		}
 	}
 	id := newID("run_")
+	req.DryRun = req.DryRun || req.Plan
 	earlier, err := m.ledgerOf(ctx, id, req.From, nil)
 	if err != nil {
 		return "", err
 	}
 	r := m.newActiveRun(ctx, id, req)
 	r.log = replay.New(m.opts.Vault, r.id, m.opts.ReplayBytes, func() replay.Request {
-		return replay.Request{Code: []byte(req.Code), Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, From: req.From}
+		return replay.Request{Code: []byte(req.Code), Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From}
 	})
 	if err = r.openSession(ctx, toolsproxy.SessionOptions{Earlier: earlier}); err == nil {
 		err = m.admit(r)

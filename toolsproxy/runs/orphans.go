@@ -75,21 +75,41 @@ func (m *Manager) closeRun(ctx context.Context, record Record, why error) error 
 		noted.add(call.Tool, call.Warnings...)
 		made[call.Seq] = true
 	}
-	record.Calls, record.Reply.Warnings = len(calls), noted.list()
+	var waited []RunCall
 	for _, a := range asked {
 		if !made[a.Seq] {
 			made[a.Seq] = true
-			calls = append(calls, toolsproxy.CallRecord{Seq: a.Seq, Tool: a.Tool, Arguments: a.Arguments, Write: a.Write, Outcome: toolsproxy.Skipped})
+			calls, waited = append(calls, neverSent(a)), append(waited, RunCall{RunID: record.ID, Life: record.Lease.Life, CallRecord: neverSent(a)})
 		}
 	}
+	_ = m.reveal(ctx, &record) // without the key, the run is closed without its code and logs
+	record.Calls, record.Reply.Warnings = len(calls), noted.list()
 	writes := slices.DeleteFunc(calls, func(c toolsproxy.CallRecord) bool { return !c.Write })
 	record.finish(ending{err: why, writes: writes, mask: m.opts.Vault, wording: m.opts.Wording})
 	m.wordings.Delete(record.ID)
-	if err := m.journal.Commit(entryOf(Batch{Runs: []Record{record}, Durable: record.Lease.Kept})); err != nil {
+	if err := m.journal.Commit(entryOf(Batch{Runs: []Record{m.hide(record)}, Calls: waited, Durable: record.Lease.Kept})); err != nil {
 		return err
 	}
 	if m.opts.OnRun != nil {
 		m.opts.OnRun(record.Summary)
 	}
 	return nil
+}
+
+// neverSent returns the record of a call that was still waiting when its run went to sleep.
+func neverSent(a Approval) toolsproxy.CallRecord {
+	call := toolsproxy.CallRecord{
+		Seq: a.Seq, Tool: a.Tool, Method: a.Method, URL: a.URL, Arguments: a.Arguments, Options: a.Options, Write: a.Write, Sensitive: a.Sensitive,
+		Decision: toolsproxy.Unanswered, DecidedBy: "the end of the run", Outcome: toolsproxy.Skipped, Started: a.Created,
+	}
+	switch d := a.Decision; {
+	case d == nil, d.Ruling == Closed:
+	case d.Ruling == Expired:
+		call.DecidedBy = "expiry"
+	case d.Ruling == Approved:
+		call.Decision, call.DecidedBy = "approved", d.By
+	default:
+		call.Decision, call.DecidedBy = "denied", d.By
+	}
+	return fit(call)
 }

@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,12 @@ func (m *Manager) storedFor(ctx context.Context, caller toolsproxy.Caller, id st
 	record, err := m.stored(ctx, id)
 	if errors.Is(err, ErrNotFound) || err == nil && !record.belongsTo(caller) {
 		return Record{}, noRun(id)
+	}
+	if record.DeletedBy != "" {
+		return Record{}, sources.Errorf(sources.ArgumentError, "run %s was deleted by %s", id, record.DeletedBy)
+	}
+	if err == nil {
+		err = m.reveal(ctx, &record)
 	}
 	return record, err
 }
@@ -85,5 +92,29 @@ func (m *Manager) Report(ctx context.Context, id string) (*Report, error) {
 		return nil, err
 	}
 	report.Approvals, err = m.opts.Store.Approvals(ctx, id)
+	for i := range report.Approvals {
+		report.Approvals[i].Sealed = ""
+	}
 	return report, err
+}
+
+// Delete removes an ended run with its calls and approvals. Its line in the list stays, and says who did.
+func (m *Manager) Delete(ctx context.Context, actor toolsproxy.Actor, id string) error {
+	if actor.Agent != nil {
+		return sources.Errorf(sources.DeniedError, "only a person can delete a run")
+	}
+	if err := m.journal.Flush(); err != nil { // or its rows could come back
+		return err
+	}
+	record, err := m.stored(ctx, id)
+	switch {
+	case err != nil, record.DeletedBy != "":
+		return err
+	case !record.Status.Finished():
+		return sources.Errorf(sources.ArgumentError, "run %s is %s, so it was not deleted. Stop it first", id, record.Status)
+	}
+	left := Record{Summary: record.Summary, Reply: &Run{Status: record.Reply.Status, RunID: id}}
+	left.DeletedBy, left.Deleted, left.Error = cmp.Or(actor.Name, "the owner"), time.Now().UTC(), ""
+	left.Excerpt = "(deleted by " + left.DeletedBy + ")"
+	return m.logs.Erase(ctx, left)
 }

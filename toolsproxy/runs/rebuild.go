@@ -41,11 +41,14 @@ func (m *Manager) rebuild(ctx context.Context, record Record) (*activeRun, error
 		}
 		return nil, err
 	}
-	asked, err := m.opts.Store.Approvals(ctx, record.ID)
+	asked, err := m.approvalsOf(ctx, record.ID)
+	if err == nil {
+		err = m.reveal(ctx, &record)
+	}
 	if err != nil {
 		return nil, err
 	}
-	r := m.newActiveRun(context.Background(), record.ID, Request{Caller: req.Caller, Code: string(req.Code), Timeout: req.Timeout, DryRun: req.DryRun, From: req.From})
+	r := m.newActiveRun(context.Background(), record.ID, Request{Caller: req.Caller, Code: string(req.Code), Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From})
 	r.life, r.log, r.decisions = record.Lease.Life+1, log, -1
 	r.loadCalls(key, sealed.Calls, opts.Resumed)
 	for _, a := range asked {
@@ -55,6 +58,11 @@ func (m *Manager) rebuild(ctx context.Context, record Record) (*activeRun, error
 		}
 		if !slices.Contains(sealed.Void, a.ID) {
 			r.approvals.Load(a.inList(), a.Decision.inList())
+		}
+	}
+	for _, seq := range log.Tape.Unanswered() {
+		if opts.Resumed[seq].Asked {
+			r.approvals.Join(seq)
 		}
 	}
 	r.recorder.resume(record, sealed.Calls)
@@ -72,6 +80,7 @@ func (r *activeRun) loadCalls(key *replay.Key, calls []RunCall, resumed map[int]
 			continue
 		}
 		r.log.CountAnswer(call.SealedAnswer)
+		call.Digest = key.OpenDigest(call.Seq, call.Digest)
 		answer, err := key.OpenAnswer(call.Seq, call.SealedAnswer)
 		switch {
 		case err == nil:

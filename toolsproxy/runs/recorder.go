@@ -53,7 +53,7 @@ type recorder struct {
 
 func newRecorder(r *activeRun) *recorder {
 	return &recorder{run: r, journal: r.m.journal, summary: Summary{
-		ID: r.id, Caller: r.req.Caller.Name, CallerID: r.req.Caller.Key(), Status: Running, DryRun: r.req.DryRun, From: r.req.From, Started: time.Now().UTC(),
+		ID: r.id, Caller: r.req.Caller.Name, CallerID: r.req.Caller.Key(), Status: Running, DryRun: r.req.DryRun, Plan: r.req.Plan, From: r.req.From, Started: time.Now().UTC(),
 	}}
 }
 
@@ -62,6 +62,7 @@ func (c *recorder) resume(record Record, calls []RunCall) {
 	for _, set := range []*atomic.Bool{&c.withCode, &c.hasRow, &c.shared, &c.withTape, &c.kept} {
 		set.Store(true)
 	}
+	c.summary.Sensitive = record.Sensitive
 	c.summary.Started, c.earlierLogs, c.earlierBytes = record.Started, record.Reply.Logs, map[int]int{}
 	for _, call := range calls {
 		c.count(call.CallRecord)
@@ -133,7 +134,7 @@ func (c *recorder) putRow(b *Batch) {
 	if !c.withCode.Load() {
 		record.Code, record.Excerpt, record.Reply.Logs = "", "", nil
 	}
-	b.Runs = append(b.Runs, record)
+	b.Runs = append(b.Runs, c.run.m.hide(record))
 }
 
 // record returns the run as the journal should hold it. It masks the code and
@@ -214,13 +215,14 @@ func (c *recorder) end(value sandbox.Value, err error) (record Record, final boo
 	}
 	c.mu.Unlock()
 	record = c.record()
-	record.finish(ending{value: value, err: err, writes: writes, unmatched: r.session.Earlier.Len(), mask: r.session, shown: m.opts.Shown, wording: r.wording()})
+	record.finish(ending{value: value, err: err, writes: writes, unmatched: r.session.Earlier.Len(), plan: r.session.Plan,
+		mask: r.session, shown: m.opts.Shown, wording: r.wording()})
 	if record.Whole != nil && m.journalIsFull() {
 		record.dropWhole()
 	}
 	final = !c.kept.Load()
 	c.storeDecides.Store(!final)
-	c.journal.Add(entryOf(Batch{Runs: []Record{record}, Durable: !final}))
+	c.journal.Add(entryOf(Batch{Runs: []Record{m.hide(record)}, Durable: !final}))
 	if c.shared.Load() || len(writes) > 0 || record.Whole != nil {
 		c.flushUnlessStalled()
 	}

@@ -27,9 +27,15 @@ func (c *recorder) Intend(ctx context.Context, call toolsproxy.CallRecord) error
 
 // rowOf returns a call as it is stored.
 func (c *recorder) rowOf(call toolsproxy.CallRecord) RunCall {
+	if call.Answer != nil || call.Sensitive && call.Digest != "" {
+		_ = c.checkLog() // it makes the key, which serves even if the log is too long
+	}
+	if call.Sensitive {
+		call = hideCall(call)
+		call.Digest = c.run.log.SealDigest(call.Seq, call.Digest)
+	}
 	row := RunCall{RunID: c.run.id, Life: c.run.life, CallRecord: fit(call)}
 	if call.Answer != nil {
-		_ = c.checkLog() // it makes the key, which seals answers even if the log is too long
 		row.Answer, row.SealedAnswer = nil, c.run.log.SealAnswer(call.Seq, *call.Answer)
 	}
 	return row
@@ -61,11 +67,14 @@ func (c *recorder) Record(call toolsproxy.CallRecord) {
 	if c.run.hasLeft() && !c.cutShort(&call) {
 		return
 	}
-	row := c.rowOf(call)
+	row, warnings := c.rowOf(call), call.Warnings
 	call = row.CallRecord
 	dropped := !call.Write && c.run.m.journalIsFull()
 	c.mu.Lock()
 	c.count(call)
+	if call.Sensitive { // the run's own are sealed
+		c.warnings.add(call.Tool, warnings...)
+	}
 	if dropped {
 		c.warnings.add(call.Tool, "this read is missing from the journal, because the database is not taking writes")
 	}

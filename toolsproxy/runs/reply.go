@@ -15,6 +15,7 @@ import (
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/shorten"
+	"github.com/dotcall/dotcall/toolsproxy/internal/standin"
 )
 
 // Characters that a reply spends on each of its parts, beside the result.
@@ -38,6 +39,7 @@ type ending struct {
 	writes []toolsproxy.CallRecord
 	// unmatched counts the writes of the runs that it continues which it didn't repeat.
 	unmatched int
+	plan      *standin.Plan // nil unless it is one
 	mask      masker
 	shown     int // characters of the result
 	wording   hint.Wording
@@ -45,6 +47,10 @@ type ending struct {
 
 // finish turns a script's end into the reply that every later resume repeats.
 func (r *Record) finish(e ending) {
+	slices.SortFunc(e.writes, func(a, b toolsproxy.CallRecord) int { return cmp.Compare(a.Seq, b.Seq) })
+	if e.plan != nil {
+		r.spellPlan(&e)
+	}
 	reply, value := r.Reply, e.value
 	r.Finished, r.Status, reply.Status = time.Now().UTC(), Completed, Completed
 	if e.err != nil {
@@ -70,7 +76,12 @@ func (r *Record) finish(e ending) {
 	if r.From != "" {
 		reply.Warnings = append(reply.Warnings, reuseNotes(r.From, e)...)
 	}
-	if e.err != nil {
+	switch {
+	case e.plan != nil:
+		reply.Next = strings.TrimSpace(planNext + " " + reply.Next)
+	case e.err != nil && r.DryRun && slices.ContainsFunc(e.writes, func(c toolsproxy.CallRecord) bool { return c.Decision == "dry run" }):
+		reply.Next = e.wording.Append("In a dry run each write gives null, which may be why the script failed.", hint.Hint{Code: hint.UsePlan})
+	case e.err != nil:
 		r.setNext(e)
 	}
 	r.Returned = int64(len(reply.Result))
@@ -146,7 +157,6 @@ func briefWrite(call toolsproxy.CallRecord) toolsproxy.CallRecord {
 }
 
 func (r *Run) setWrites(writes []toolsproxy.CallRecord) {
-	slices.SortFunc(writes, func(a, b toolsproxy.CallRecord) int { return cmp.Compare(a.Seq, b.Seq) })
 	count, each := r.fitList("writes", len(writes))
 	r.Writes = []Write{}
 	for i, call := range writes[:count] {

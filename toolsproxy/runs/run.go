@@ -128,6 +128,7 @@ type Summary struct {
 	CallerID string    `json:"callerId,omitempty"`
 	Status   Status    `json:"status"`
 	DryRun   bool      `json:"dryRun,omitempty"`
+	Plan     bool      `json:"plan,omitempty"`
 	From     string    `json:"from,omitempty"` // the run that it continues
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
@@ -138,6 +139,11 @@ type Summary struct {
 	// Fetched counts the bytes that calls gave the script, and Returned those it gave the model.
 	Fetched  int64 `json:"bytesFetched"`
 	Returned int64 `json:"bytesReturned"`
+	// Sensitive says that it called a sensitive tool, so only its caller can read its code and reply.
+	Sensitive bool `json:"sensitive,omitempty"`
+	// DeletedBy is set once nothing else is left of the run.
+	DeletedBy string    `json:"deletedBy,omitempty"`
+	Deleted   time.Time `json:"deleted,omitzero"`
 }
 
 func (s Summary) belongsTo(caller toolsproxy.Caller) bool {
@@ -154,7 +160,9 @@ type Record struct {
 	Reply *Run   `json:"reply"`
 	// Whole is the result, when Reply doesn't hold all of it.
 	Whole *sandbox.Value `json:"-"`
-	Lease Lease          `json:"-"`
+	// Sealed holds the code, the reply and the result of a sensitive run.
+	Sealed string `json:"-"`
+	Lease  Lease  `json:"-"`
 }
 
 // A Report is a run's record with the rows of its calls and approvals.

@@ -59,6 +59,7 @@ type Batch struct {
 	Approvals []Approval
 	// Checkpoints has at most one for each run.
 	Checkpoints []Checkpoint
+	Contacts    []Contact
 	// Open names runs that must still be this process's, and not cancelled. This stops
 	// a process that was taken for dead from adding to a list of writes that others have closed.
 	Open []string

@@ -2,6 +2,7 @@ package runs
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -19,6 +20,8 @@ type logStore interface {
 	Claim(ctx context.Context, runID string, life int) (bool, error)
 	// Release gives up this process's sleeping runs.
 	Release(context.Context) error
+	// Erase replaces an ended run, and all its rows, with what is left of its record.
+	Erase(ctx context.Context, left Record) error
 	// Lock holds a name against all processes.
 	Lock(ctx context.Context, name string) (unlock func(), err error)
 }
@@ -29,6 +32,7 @@ type noLogs struct{ Store }
 func (noLogs) Sleepers(context.Context, bool, int) ([]Sleeper, error) { return nil, nil }
 func (noLogs) Claim(context.Context, string, int) (bool, error)       { return false, nil }
 func (noLogs) Release(context.Context) error                          { return nil }
+func (noLogs) Erase(context.Context, Record) error                    { return errors.ErrUnsupported }
 func (noLogs) Lock(context.Context, string) (func(), error)           { return func() {}, nil }
 
 func (s noLogs) Sealed(ctx context.Context, runID string) (sealed Sealed, err error) {

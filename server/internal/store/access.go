@@ -6,27 +6,8 @@ import (
 	"time"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
-	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
-
-// Rules lists the policy by pattern.
-func (s *Store) Rules(ctx context.Context) ([]toolsproxy.Rule, error) {
-	return collect(ctx, s.db, func(rows *sql.Rows, r *toolsproxy.Rule) error { return rows.Scan(&r.Pattern, &r.Action) },
-		`SELECT pattern, action FROM rules ORDER BY pattern`+s.inByteOrder)
-}
-
-// PutRule adds a rule, or replaces the one with its pattern.
-func (s *Store) PutRule(ctx context.Context, rule toolsproxy.Rule) error {
-	_, err := s.exec(ctx, configuration, `INSERT INTO rules (pattern, action) VALUES ($1, $2)
-		ON CONFLICT (pattern) DO UPDATE SET action = excluded.action`, rule.Pattern, string(rule.Action))
-	return err
-}
-
-// DeleteRule implements [admin.Store].
-func (s *Store) DeleteRule(ctx context.Context, pattern string) (bool, error) {
-	return s.exec(ctx, configuration, `DELETE FROM rules WHERE pattern = $1`, key(pattern))
-}
 
 func (s *Store) secrets(ctx context.Context, clause string, args ...any) ([]credentials.Record, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, r *credentials.Record) error {

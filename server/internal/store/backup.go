@@ -36,6 +36,9 @@ func backedUp(version int) []heading {
 		runs, calls, approvals = runs+" life# asleep# keep# due# crashes# parent wrapped_key*", calls+" answer* life#", approvals+" restored#"
 		more = append(more, heading{"logs", "run seq# sealed*"})
 	}
+	if version >= 4 {
+		more = append(more, heading{"narrow_rules", "pattern caller condition action"}, heading{"recent_sources", "caller_id source answered#"})
+	}
 	return append([]heading{
 		{"sources", "namespace content record"},
 		{"chunks", "content part seq# data*"},

@@ -22,7 +22,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-const formatLine = "dotcall backup 3\n"
+const formatLine = "dotcall backup 4\n"
 
 // fill puts a row in every table that a backup holds.
 func fill(t testing.TB, s *store.Store) {
@@ -32,6 +32,8 @@ func fill(t testing.TB, s *store.Store) {
 		ok(t, s.PutSource(ctx, sources.Record{Config: sources.Config{Namespace: "shop"}, ContentID: content}, map[string][]byte{"document": {0, 255}}))
 	}
 	ok(t, s.PutRule(ctx, toolsproxy.Rule{Pattern: "shop.*", Action: toolsproxy.Deny}))
+	ok(t, s.PutRule(ctx, toolsproxy.Rule{Pattern: "shop.*", Action: toolsproxy.Allow, When: "true", Caller: "local"}))
+	ok(t, s.Save(ctx, runs.Batch{Contacts: []runs.Contact{{CallerID: "local", Source: "shop"}}}))
 	ok(t, s.PutSecret(ctx, credentials.Record{Name: "key", Sealed: []byte{0, 255}, Updated: time.Now()}))
 	must(s.AddToken(ctx, admin.Token{Name: "ci"}, "hash"))
 	must(s.SetRetention(ctx, store.Retention{Age: time.Hour}))

@@ -12,8 +12,9 @@ import (
 
 // runRecord is the part of a run that lists don't need.
 type runRecord struct {
-	Code  string    `json:"code"`
-	Reply *runs.Run `json:"reply"`
+	Code   string    `json:"code"`
+	Reply  *runs.Run `json:"reply"`
+	Sealed string    `json:"sealed,omitempty"`
 }
 
 // Save implements [runs.Store].
@@ -46,7 +47,10 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 		if err := saveApprovals(ctx, tx, batch.Approvals); err != nil {
 			return err
 		}
-		err := s.saveCheckpoints(ctx, tx, batch.Checkpoints)
+		if err := s.saveCheckpoints(ctx, tx, batch.Checkpoints); err != nil {
+			return err
+		}
+		err := saveContacts(ctx, tx, batch.Contacts)
 		committing = err == nil
 		return err
 	})
@@ -170,7 +174,7 @@ func (s *Store) runColumns(r runs.Record) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := toJSON(runRecord{r.Code, r.Reply})
+	record, err := toJSON(runRecord{r.Code, r.Reply, r.Sealed})
 	if err != nil {
 		return nil, err
 	}

@@ -127,6 +127,9 @@ func (s *Store) dropExpired(ctx context.Context) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM revoked WHERE since < $1`, micros(time.Now().Add(-defaultAge))); err != nil {
 			return err
 		}
+		if _, err := tx.ExecContext(ctx, `DELETE FROM recent_sources WHERE answered < $1`, micros(time.Now().Add(-24*time.Hour))); err != nil {
+			return err
+		}
 		return dropRetired(ctx, tx)
 	})
 	if err != nil {

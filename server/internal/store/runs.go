@@ -34,7 +34,7 @@ func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
 	if err != nil {
 		return r, err
 	}
-	r.Code, r.Reply = record.Code, record.Reply
+	r.Code, r.Reply, r.Sealed = record.Code, record.Reply, record.Sealed
 	r.Whole, err = unpackValue(whole)
 	return r, err
 }
@@ -66,6 +66,32 @@ func (s *Store) Calls(ctx context.Context, runID string) ([]toolsproxy.CallRecor
 // RequestCancel implements [runs.Store].
 func (s *Store) RequestCancel(ctx context.Context, runID string) error {
 	_, err := s.exec(ctx, announced, `UPDATE runs SET cancel = 1, due = 0 WHERE id = $1 AND status = 'running'`, key(runID))
+	return err
+}
+
+// Erase replaces an ended run with a record that has no content, and wipes its other rows.
+func (s *Store) Erase(ctx context.Context, left runs.Record) error {
+	summary, err := toJSON(left.Summary)
+	if err != nil {
+		return err
+	}
+	record, err := toJSON(runRecord{Reply: left.Reply})
+	if err != nil {
+		return err
+	}
+	err = s.write(ctx, durable, func(tx *transaction) error {
+		_, err := tx.ExecContext(ctx, `UPDATE runs SET summary = $2, record = $3, whole = NULL, wrapped_key = NULL, size = $4 WHERE id = $1`,
+			left.ID, summary, record, len(summary)+len(record))
+		for _, table := range []string{"calls", "approvals", "logs"} {
+			if err == nil {
+				_, err = tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE run = $1`, left.ID)
+			}
+		}
+		return err
+	})
+	if err == nil {
+		s.engine.wipe(ctx, true)
+	}
 	return err
 }
 

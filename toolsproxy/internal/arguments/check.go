@@ -27,6 +27,12 @@ func Check(input *sources.Schema, resolve func(string) *sources.Schema, args sou
 	return checker{resolve: resolve, optional: true}.check(input, args)
 }
 
+// CheckKnown is [Check] for arguments in which some values aren't known yet, and so pass for anything.
+func CheckKnown(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value, isUnknown func(sources.Value) bool) error {
+	_, err := checker{resolve: resolve, optional: true, isUnknown: isUnknown}.check(input, args)
+	return err
+}
+
 // Enforce is [Check] for a tool whose check can't be turned off, so its error doesn't suggest that.
 func Enforce(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value) (sources.Value, error) {
 	return checker{resolve: resolve}.check(input, args)
@@ -54,9 +60,10 @@ func size(v sources.Value) int {
 }
 
 type checker struct {
-	resolve  func(string) *sources.Schema
-	optional bool // the script can turn the check off
-	steps    int  // that are left
+	resolve   func(string) *sources.Schema
+	optional  bool                     // the script can turn the check off
+	steps     int                      // that are left
+	isUnknown func(sources.Value) bool // may be nil
 }
 
 // findings are the problems of a walk, and the counts by which alternatives are ranked.
@@ -82,7 +89,7 @@ func (f *findings) merge(other findings) {
 }
 
 func (c *checker) value(s *shape, v sources.Value, at *path, found *findings) sources.Value {
-	if v.Kind == sources.Null || len(s.parts) == 0 {
+	if v.Kind == sources.Null || len(s.parts) == 0 || c.isUnknown != nil && c.isUnknown(v) {
 		return v
 	}
 	listed, hasEnum := s.inEnum(v)

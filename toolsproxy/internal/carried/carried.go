@@ -7,6 +7,9 @@ import "github.com/dotcall/dotcall/sandbox"
 type Memory struct {
 	// Requests counts those sent so far.
 	Requests int64 `json:"requests,omitempty"`
+	// Writes counts those sent so far, and Sources lists those that have answered.
+	Writes  int      `json:"writes,omitempty"`
+	Sources []string `json:"sources,omitempty"`
 	// SawMask says that the script was handed a masked value.
 	SawMask bool `json:"sawMask,omitempty"`
 	// Offered holds the headers that the script wrote out, which must stay masked.

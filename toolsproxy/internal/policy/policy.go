@@ -3,10 +3,12 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 )
 
 // An Action is what a rule does to a call.
@@ -23,12 +25,45 @@ const (
 type Rule struct {
 	Pattern string `json:"pattern"`
 	Action  Action `json:"action"`
+	// When, if set, is a condition on the call, in CEL.
+	When string `json:"when,omitempty"`
+	// Caller, if set, is the name of the one caller that the rule is for.
+	Caller string `json:"caller,omitempty"`
+}
+
+// Name tells the rule from all others, whatever its action.
+func (r Rule) Name() string {
+	name := r.Pattern
+	if r.Caller != "" {
+		name += " for " + r.Caller
+	}
+	if r.When != "" {
+		name += " when " + r.When
+	}
+	return name
+}
+
+// Tidy returns the rule as it is stored. A caller with no kind before it is a token.
+func (r Rule) Tidy() Rule {
+	r.When, r.Caller = strings.TrimSpace(r.When), strings.TrimSpace(r.Caller)
+	if !slices.Contains([]string{"", "local", "console"}, r.Caller) && !strings.Contains(r.Caller, ":") {
+		r.Caller = "token:" + r.Caller
+	}
+	return r
 }
 
 // Check reports what is wrong with a rule.
 func (r Rule) Check() error {
 	if r.Action != Allow && r.Action != Ask && r.Action != Deny {
 		return fmt.Errorf("%q is not an action: use allow, ask or deny", r.Action)
+	}
+	if len(r.Caller) > 500 || strings.ContainsAny(r.Caller, "*\x00") {
+		return fmt.Errorf("%.80q is not a caller: give one name, as the list of runs shows it, like token:ci", r.Caller)
+	}
+	if r.When != "" {
+		if _, err := condition.Compile(r.When); err != nil {
+			return err
+		}
 	}
 	return CheckPattern(r.Pattern)
 }
@@ -47,41 +82,14 @@ func CheckPattern(pattern string) error {
 	return nil
 }
 
-// Decide returns the rule that decides an id. Any deny wins. Otherwise the
-// pattern with the most literal characters does, and ask wins a tie.
-func Decide(rules []Rule, id string) (best Rule, found bool) {
-	folded := ""
-	for _, rule := range rules {
-		if rule.Action == Deny {
-			if folded == "" {
-				folded = fold(id)
-			}
-			if Match(rule.Pattern, id) || Match(fold(rule.Pattern), folded) {
-				return rule, true
-			}
-		} else if Match(rule.Pattern, id) && (!found || beats(rule, best)) {
-			best, found = rule, true
-		}
+// Matches reports whether a rule's pattern covers a tool. A deny or an ask on one of the
+// tool's aliases does too, since the rule may have been written where the tool had that name.
+func Matches(rule Rule, namespace string, tool *sources.Tool) bool {
+	matches := func(name string) bool {
+		id := namespace + "." + name
+		return Match(rule.Pattern, id) || rule.Action == Deny && Match(fold(rule.Pattern), fold(id))
 	}
-	return best, found
-}
-
-// ForTool is [Decide] for a tool. A deny or an ask on one of its aliases holds
-// too, since the rule may have been written where the tool had that name.
-func ForTool(rules []Rule, namespace string, tool *sources.Tool) (best Rule, found bool) {
-	best, found = Decide(rules, namespace+"."+tool.Name)
-	for _, alias := range tool.Aliases {
-		rule, ok := Decide(rules, namespace+"."+alias)
-		if ok && best.Action != Deny && (rule.Action == Deny || rule.Action == Ask && (!found || beats(rule, best))) {
-			best, found = rule, true
-		}
-	}
-	return best, found
-}
-
-func beats(a, b Rule) bool {
-	literal := func(r Rule) int { return len(r.Pattern) - strings.Count(r.Pattern, "*") }
-	return literal(a) > literal(b) || literal(a) == literal(b) && a.Action == Ask
+	return matches(tool.Name) || rule.Action != Allow && slices.ContainsFunc(tool.Aliases, matches)
 }
 
 // fold makes delete_file and deleteFile the same after the namespace, so that
@@ -127,4 +135,10 @@ func MatchAny(patterns []string, id string) bool {
 		}
 	}
 	return false
+}
+
+// Names reports whether any of a source's own patterns, which may leave out the namespace, covers a tool under one of its names.
+func Names(patterns []string, namespace, name string, aliases ...string) bool {
+	covers := func(name string) bool { return MatchAny(patterns, name) || MatchAny(patterns, namespace+"."+name) }
+	return len(patterns) > 0 && (covers(name) || slices.ContainsFunc(aliases, covers))
 }

@@ -1,15 +1,18 @@
 package policy
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/dotcall/dotcall/sources"
 )
 
 func TestPrecedence(t *testing.T) {
 	rules := []Rule{
-		{"*", Ask}, {"shop", Allow}, {"shop.orders.*", Ask}, {"shop.orders.list", Allow},
-		{"*.delete_*", Deny}, {"shop.orders.deleteAll", Allow}, {"crm.a*", Allow}, {"crm.*b", Ask},
+		{Pattern: "*", Action: Ask}, {Pattern: "shop", Action: Allow}, {Pattern: "shop.orders.*", Action: Ask}, {Pattern: "shop.orders.list", Action: Allow},
+		{Pattern: "*.delete_*", Action: Deny}, {Pattern: "shop.orders.deleteAll", Action: Allow}, {Pattern: "crm.a*", Action: Allow}, {Pattern: "crm.*b", Action: Ask},
 	}
 	for id, want := range map[string]string{
 		"other.a.b":             "*",
@@ -21,14 +24,15 @@ func TestPrecedence(t *testing.T) {
 		"shop.orders.deleteAll": "*.delete_*",
 		"crm.ab":                "crm.*b",
 	} {
-		if got, _ := Decide(rules, id); got.Pattern != want {
+		namespace, name, _ := strings.Cut(id, ".")
+		if got := cmp.Or(NewSet(rules).Decide("", namespace, &sources.Tool{Name: name}, nil).Rule, &Rule{}); got.Pattern != want {
 			t.Errorf("%s is decided by %q, want %q", id, got.Pattern, want)
 		}
 	}
 }
 
 func TestCheckRefusesWhatCouldMatchNothing(t *testing.T) {
-	for _, rule := range []Rule{{"", "deny"}, {"shop.", "deny"}, {"shop..x", "deny"}, {"shop/*", "deny"}, {"a b", "deny"}, {"tools.shop.a.b", "deny"}, {"shop", "block"}} {
+	for _, rule := range []Rule{{Pattern: "", Action: "deny"}, {Pattern: "shop.", Action: "deny"}, {Pattern: "shop..x", Action: "deny"}, {Pattern: "shop/*", Action: "deny"}, {Pattern: "a b", Action: "deny"}, {Pattern: "tools.shop.a.b", Action: "deny"}, {Pattern: "shop", Action: "block"}} {
 		if rule.Check() == nil {
 			t.Errorf("%+v was accepted", rule)
 		}

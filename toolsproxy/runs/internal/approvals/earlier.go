@@ -56,11 +56,12 @@ func (l *List) adopt(a Approval) (*waiter, error) {
 	return nil, nil
 }
 
-// CallEnded closes the earlier questions of a call that didn't ask them again.
+// CallEnded follows every call. It closes the earlier questions that the call didn't ask again.
 func (l *List) CallEnded(seq int) {
 	l.mu.Lock()
 	left := slices.DeleteFunc(l.earlier[seq], func(w *waiter) bool { return w.ruling != "" })
 	delete(l.earlier, seq)
+	l.leave(seq)
 	l.mu.Unlock()
 	for _, w := range left {
 		l.close(w)

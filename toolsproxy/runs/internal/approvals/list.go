@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,6 +46,8 @@ type Decision struct {
 	Ruling string
 	// ForRun says that a yes also covers the tool's later calls.
 	ForRun bool
+	// ForPath says that it covers those with the same path arguments.
+	ForPath bool
 	// Life is how long the question could wait.
 	Life time.Duration
 	toolsproxy.Answer
@@ -69,12 +72,13 @@ type List struct {
 	rows    Rows
 	changed func()
 
-	mu      sync.Mutex // guards what follows, and the waiters; only Question.Reconsider is called under it
-	waiters []*waiter
-	earlier map[int][]*waiter // by Seq: those of earlier lives, until their calls ask again
-	batch   *time.Timer
-	granted map[grant]string // to who allowed it for the run
-	origins []string         // those that were approved in this run
+	mu         sync.Mutex // guards what follows, and the waiters; only Question.Reconsider is called under it
+	waiters    []*waiter
+	earlier    map[int][]*waiter     // by Seq: those of earlier lives, until their calls ask again
+	unfinished map[int]chan struct{} // by Seq: see Join
+	batch      *time.Timer
+	granted    map[grant]string // to who allowed it for the run
+	origins    []string         // those that were approved in this run
 }
 
 // A waiter is a call that waits for its approval.
@@ -102,12 +106,13 @@ type outcome struct {
 // A grant is what a yes for the run covers. One for a read doesn't cover the same tool made into a write.
 type grant struct {
 	tool, origin, reason string
+	narrow               string // if set, the only Question.Narrow that it covers
 	write                bool
 }
 
 func grantFor(q toolsproxy.Question) grant {
 	origin, _ := outbound.ParseOrigin(q.URL) // a built-in tool or a local program has none
-	return grant{q.Tool, origin, q.Reason, q.Write}
+	return grant{tool: q.Tool, origin: origin, reason: q.Reason, write: q.Write}
 }
 
 // New returns an empty List. changed is called when [List.Pending] may have changed.
@@ -125,7 +130,7 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 	if w == nil {
 		w = newWaiter(a)
 		if by, granted := l.enqueue(w); granted {
-			return approvedBy(by), nil
+			return grantedBy(by), nil
 		}
 	}
 	if len(w.done) == 0 {
@@ -134,7 +139,7 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 	for wait := time.Until(w.Expires); ; wait = retryDelay {
 		select {
 		case o := <-w.done:
-			o.Life = w.Expires.Sub(w.Created)
+			o.Life, o.Granted = w.Expires.Sub(w.Created), strings.HasSuffix(o.By, forTheRun)
 			return o.Decision, o.err
 		case <-time.After(wait):
 			l.Publish()
@@ -150,8 +155,11 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 
 func newWaiter(a Approval) *waiter { return &waiter{Approval: a, done: make(chan outcome, 1)} }
 
-func approvedBy(by string) Decision {
-	return Decision{Ruling: Approved, Answer: toolsproxy.Answer{By: by}}
+// forTheRun ends the name on a decision that an earlier answer made.
+const forTheRun = ", for the run"
+
+func grantedBy(by string) Decision {
+	return Decision{Ruling: Approved, Answer: toolsproxy.Answer{By: by, Granted: true}}
 }
 
 func (l *List) enqueue(w *waiter) (by string, granted bool) {
@@ -274,7 +282,7 @@ func (l *List) Collect() error {
 		for _, w := range slices.Clone(l.waiters) {
 			switch by, granted := l.covers(w.Approval); {
 			case granted && w.stage == gathering:
-				l.settle(w, outcome{Decision: approvedBy(by)})
+				l.settle(w, outcome{Decision: grantedBy(by)})
 			case granted && w.stage == stored && time.Now().Before(w.Expires):
 				covered[by] = append(covered[by], w.ID)
 			}
@@ -326,11 +334,14 @@ func (l *List) remember(a Approval, d Decision) {
 		return
 	}
 	l.origins = append(l.origins, a.Origins...)
-	if d.ForRun {
+	if d.ForRun || d.ForPath && a.Narrow != "" {
 		given := grantFor(a.Question)
+		if !d.ForRun {
+			given.narrow = a.Narrow
+		}
 		plain := given
 		plain.reason = ""
-		l.granted[given], l.granted[plain] = d.By+", for the run", d.By+", for the run"
+		l.granted[given], l.granted[plain] = d.By+forTheRun, d.By+forTheRun
 	}
 }
 
@@ -338,6 +349,10 @@ func (l *List) remember(a Approval, d Decision) {
 // None does for an upstream's own question, or for an origin that no one has seen.
 func (l *List) covers(a Approval) (by string, granted bool) {
 	unseen := func(origin string) bool { return !slices.Contains(l.origins, origin) }
-	by, granted = l.granted[grantFor(a.Question)]
+	wanted := grantFor(a.Question)
+	if by, granted = l.granted[wanted]; !granted {
+		wanted.narrow = a.Narrow
+		by, granted = l.granted[wanted]
+	}
 	return by, granted && a.Form == nil && !slices.ContainsFunc(a.Origins, unseen)
 }

@@ -5,9 +5,11 @@ import (
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/klauspost/compress/s2"
 
@@ -107,4 +109,21 @@ func (k *Key) OpenAnswer(seq int, sealed []byte) (a carried.Answer, err error) {
 		a.Value.Blobs = append(a.Value.Blobs, sandbox.Blob(blob))
 	}
 	return a, err
+}
+
+// sealedDigest begins a digest that is sealed.
+const sealedDigest = "sealed:"
+
+// OpenDigest returns a stored digest as it was made, or "" if it is sealed and can't be opened. The Key may be nil.
+func (k *Key) OpenDigest(seq int, stored string) string {
+	text, isSealed := strings.CutPrefix(stored, sealedDigest)
+	if !isSealed {
+		return stored
+	}
+	sealed, err := base64.StdEncoding.DecodeString(text)
+	if err != nil || k == nil {
+		return ""
+	}
+	digest, _ := k.open("digest", seq, sealed) // a failure gives none
+	return string(digest)
 }

@@ -10,6 +10,7 @@ package replay
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type Request struct {
 	Caller  toolsproxy.Caller `json:"caller"`
 	Timeout time.Duration     `json:"timeout,omitempty"`
 	DryRun  bool              `json:"dryRun,omitempty"`
+	Plan    bool              `json:"plan,omitempty"`
 	From    string            `json:"from,omitempty"`
 }
 
@@ -177,6 +179,14 @@ func (l *Log) SealAnswer(seq int, answer carried.Answer) []byte {
 		return nil
 	}
 	return sealed
+}
+
+// SealDigest hides a write's digest, from which a short secret could be guessed. Without a key it returns "".
+func (l *Log) SealDigest(seq int, digest string) string {
+	if digest == "" || l.key == nil {
+		return ""
+	}
+	return sealedDigest + base64.StdEncoding.EncodeToString(l.key.seal("digest", seq, []byte(digest)))
 }
 
 // CountAnswer charges the limit for an answer, if it fits.

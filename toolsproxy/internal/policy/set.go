@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
+)
+
+// A Set is the rules at one revision. It is safe for concurrent use.
+type Set struct {
+	// All is in the order of precedence: the first that applies to a call decides it.
+	All []Rule
+	// UsesRecent says that a condition may read recent.sources.
+	UsesRecent bool
+
+	hiding   []Rule
+	byTool   sync.Map // a tool's id to the rules that match it
+	compiled sync.Map // a condition's text to a func() (*condition.Condition, error)
+}
+
+// NewSet puts any deny first, and then each ask with a condition, which is a guard. Among the rest, the pattern
+// with the most literal characters wins, then a rule with a condition or a caller, and then an ask.
+func NewSet(rules []Rule) *Set {
+	s := &Set{All: slices.Clone(rules)}
+	first := func(a, b bool) int { return map[bool]int{true: -1}[a] - map[bool]int{true: -1}[b] }
+	literal := func(r Rule) int { return len(r.Pattern) - strings.Count(r.Pattern, "*") }
+	slices.SortStableFunc(s.All, func(a, b Rule) int {
+		if a.Action == Deny || b.Action == Deny {
+			return cmp.Or(first(a.Action == Deny, b.Action == Deny), first(a.When == "", b.When == ""))
+		}
+		return cmp.Or(first(IsGuard(a), IsGuard(b)), literal(b)-literal(a), first(a.When+a.Caller != "", b.When+b.Caller != ""), first(a.Action == Ask, b.Action == Ask))
+	})
+	for _, rule := range s.All {
+		if rule.Action == Deny && rule.When == "" {
+			s.hiding = append(s.hiding, rule)
+		}
+		s.UsesRecent = s.UsesRecent || condition.UsesRecent(rule.When)
+	}
+	return s
+}
+
+// IsGuard reports whether a rule beats every allow, and every earlier answer for the run.
+func IsGuard(r Rule) bool { return r.Action == Ask && r.When != "" }
+
+// IsFor reports whether a rule is for a caller.
+func IsFor(r Rule, caller string) bool { return r.Caller == "" || r.Caller == caller }
+
+// HidesAny reports whether [Set.Hides] can be true for a caller.
+func (s *Set) HidesAny(caller string) bool {
+	return slices.ContainsFunc(s.hiding, func(r Rule) bool { return IsFor(r, caller) })
+}
+
+// Hides reports whether a tool is denied to a caller, whatever its arguments.
+func (s *Set) Hides(caller, namespace string, tool *sources.Tool) bool {
+	return slices.ContainsFunc(s.hiding, func(r Rule) bool { return IsFor(r, caller) && Matches(r, namespace, tool) })
+}
+
+// For lists the rules whose pattern matches a tool, in the order of precedence.
+func (s *Set) For(namespace string, tool *sources.Tool) []Rule {
+	if len(s.All) == 0 {
+		return nil
+	}
+	id := namespace + "." + tool.Name
+	if cached, ok := s.byTool.Load(id); ok {
+		return cached.([]Rule)
+	}
+	var rules []Rule
+	for _, rule := range s.All {
+		if Matches(rule, namespace, tool) {
+			rules = append(rules, rule)
+		}
+	}
+	s.byTool.Store(id, rules)
+	return rules
+}
+
+// Holds evaluates a condition, which is compiled on its first use.
+func (s *Set) Holds(when string, call *condition.Call) (bool, error) {
+	compile, ok := s.compiled.Load(when)
+	if !ok {
+		compile, _ = s.compiled.LoadOrStore(when, sync.OnceValues(func() (*condition.Condition, error) { return condition.Compile(when) }))
+	}
+	c, err := compile.(func() (*condition.Condition, error))()
+	if err != nil {
+		return false, err
+	}
+	return c.Holds(call)
+}
+
+// A Decision is what the rules say of one call.
+type Decision struct {
+	// Rule is nil if none applies.
+	Rule *Rule
+	// Unchecked says why its condition couldn't be checked, if it applies for that reason.
+	Unchecked error
+	// Passed lists the first few rules that would have won, had their condition held.
+	Passed []Rule
+}
+
+// Decide picks the rule for a call. If that is nil, no condition is evaluated, and none holds.
+// One that can't be checked makes a deny or an ask apply, and an allow not.
+func (s *Set) Decide(caller, namespace string, tool *sources.Tool, call func() *condition.Call) (d Decision) {
+	const listed = 5
+	rules := s.For(namespace, tool)
+	for i, rule := range rules {
+		if !IsFor(rule, caller) {
+			continue
+		}
+		holds, err := rule.When == "", error(nil)
+		if !holds && call != nil {
+			holds, err = s.Holds(rule.When, call())
+		}
+		if holds || err != nil && rule.Action != Allow {
+			d.Rule, d.Unchecked = new(rules[i]), err
+			return d
+		}
+		if len(d.Passed) < listed && (call == nil || rule.Action == Allow) {
+			d.Passed = append(d.Passed, rule)
+		}
+	}
+	return d
+}

@@ -1,0 +1,72 @@
+package toolsproxy
+
+import (
+	"context"
+
+	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
+	"github.com/dotcall/dotcall/toolsproxy/internal/standin"
+)
+
+const dryRun = "dry run"
+
+// pretend stands for a write in a dry run.
+func (c *call) pretend(ctx context.Context, v *view) (*sources.Result, error) {
+	if _, err := c.admit(ctx, v); err != nil {
+		return nil, err
+	}
+	c.record.Decision, c.record.DecidedBy = dryRun, ""
+	if c.session.Plan == nil {
+		return &sources.Result{JSON: []byte("null")}, nil
+	}
+	return c.standIn()
+}
+
+func (c *call) restsOnStandIn() bool {
+	return c.session.Plan != nil && (standin.In(c.from.Args.JSON) || standin.In(c.from.Options.JSON))
+}
+
+// pretendWithStandIns stands for a call whose request can't be known yet, so no condition can judge it either.
+func (c *call) pretendWithStandIns() (*sources.Result, error) {
+	r, plan := &c.record, c.session.Plan
+	r.Arguments, r.Options, r.Method = plan.SpellJSON(r.Arguments), plan.SpellJSON(r.Options), c.target.tool.Method
+	err := c.describing(func(description *sources.Description) error {
+		args, opts, validate, err := parseCall(sandbox.Value{JSON: plan.SpellJSON(c.from.Args.JSON), Blobs: c.from.Args.Blobs}, c.from.Options)
+		c.options = opts
+		if err != nil || !validate {
+			return err
+		}
+		return arguments.CheckKnown(description.Input, c.target.source.Type, args, standin.Is)
+	})
+	if err != nil {
+		return nil, err
+	}
+	r.Decision, r.DecidedBy = dryRun, ""
+	if r.Write {
+		c.session.remember(func() { c.session.Memory.Writes++ })
+	} else {
+		c.warn("this read was not sent, since it depends on a write that wasn't made. Its answer is a stand-in too")
+	}
+	return c.standIn()
+}
+
+func (c *call) standIn() (*sources.Result, error) {
+	description, err := c.target.source.Describe(c.target.tool)
+	if err != nil {
+		return nil, err
+	}
+	schema := description.Output
+	if c.options.All || c.options.Select != "" {
+		schema = nil
+	}
+	if c.record.Write {
+		c.session.Plan.Called(c.from.Seq, c.target.namespace, c.target.id, true)
+	}
+	c.isStandIn = true
+	shape := c.session.Plan.Make(c.from.Seq, schema, c.target.source.Type)
+	if c.options.Response {
+		shape = []byte(`{"status":200,"headers":{"⟦":null},"body":` + string(shape) + `}`)
+	}
+	return &sources.Result{JSON: shape}, nil
+}
