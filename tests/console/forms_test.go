@@ -3,8 +3,10 @@ package console
 import (
 	"encoding/json"
 	"fmt"
+	"html"
 	"maps"
 	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -123,6 +125,31 @@ func TestRulesAndTokensTakeEffect(t *testing.T) {
 	harness.ConnectHTTP(t, s.URL, token, harness.ClientOptions{}).WantError(`await tools.shop.orders.delete({id: 1})`, "DeniedError", "read-only")
 	v.submit("/tokens/revoke", form{"which": "ci"}).want(http.StatusOK, "No tokens yet")
 	v.get("/mcp", "Authorization", "Bearer "+token).want(http.StatusUnauthorized)
+}
+
+func TestConditionsAndMarksTakeEffect(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	v := s.person()
+	v.post("/policy", form{"pattern": "shop.orders.get", "rule": "deny", "when": "arg.id == 1"}).want(rejected, "column 1")
+	v.submit("/policy", form{"pattern": "shop.orders.get", "rule": "deny", "when": "args.id == 1"}).want(http.StatusOK, "when args.id == 1")
+	s.agent.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError")
+	s.agent.Value(`await tools.shop.orders.get({id: 2})`)
+	v.get("/policy?check=shop.orders.get&arguments="+url.QueryEscape(`{"id": "1"}`)).want(http.StatusOK, "deny by the rule shop.orders.get when args.id == 1")
+	narrow := html.UnescapeString(v.get("/policy").find(`name="narrow" value="([^"]*)"`))
+	v.submit("/policy/remove", form{"which": "shop.orders.get", "narrow": narrow}).want(http.StatusOK, "No rules yet")
+
+	token := v.post("/tokens", form{"name": "ci", "when": "args.id == 2"}).find(`(dc_\w+)`)
+	harness.ConnectHTTP(t, s.URL, token, harness.ClientOptions{}).WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "args.id == 2")
+
+	v.submit("/sources/shop/marks", form{"marks": "1", "writes": "orders.get"}).want(http.StatusOK)
+	runID, id := s.pause(`await tools.shop.orders.get({id: 3})`)
+	v.submit("/approvals/"+id, form{"choice": "caller"}).want(http.StatusOK)
+	s.agent.Resume(runID)
+	s.agent.Value(`await tools.shop.orders.get({id: 3})`)
+	s.pause(`await tools.shop.orders.get({id: 4})`)
+	v.submit("/runs/"+runID+"/delete", nil)
+	v.get("/runs/"+runID).want(http.StatusOK, "deleted this run").lacks("orders.get")
 }
 
 func TestADecisionCountsOnce(t *testing.T) {

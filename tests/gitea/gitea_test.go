@@ -72,4 +72,13 @@ func TestGitea(t *testing.T) {
 	attachment := giteatest.Get[struct{ Name, UUID string }](t, gitea, repo+"/issues/1/assets/"+id)
 	want("the attachment's name", attachment.Name, "a b.zip")
 	want("the attachment", string(gitea.Do(t, http.MethodGet, "/attachments/"+attachment.UUID, "")), bytes)
+
+	// Gitea ignores the case of a repository's name, so a condition that didn't would let these through.
+	home.Run("policy", "set", "gitea.*", "deny", "--when", `args.repo == "private"`)
+	gitea.Do(t, http.MethodPost, "/api/v1/user/repos", `{"name":"private","private":true}`)
+	for _, name := range []string{`"private"`, `"PRIVATE"`, `["private"]`, `"notes/../private"`} {
+		run(`await issue.issueCreateIssue({...at, repo: ` + name + `, body: {title: "x"}}, {validate: false}).catch(() => {})`)
+	}
+	want("the other repository's issues", fmt.Sprint(giteatest.Get[[]struct{ Number int }](t, gitea, "/api/v1/repos/"+giteatest.User+"/private/issues")), "[]")
+	want("the pages under a condition", run(`return (await issue.issueListIssues({...at, type: "issues"}, {all: true})).map((i) => i.number)`), harness.JSON(numbers))
 }

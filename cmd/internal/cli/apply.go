@@ -78,10 +78,11 @@ func (a *app) apply(ctx context.Context, setup admin.Setup, opts admin.ApplyOpti
 		if opts.DryRun {
 			break // the sources that it is meant for may not be there yet
 		}
+		a.warnOfCondition(ctx, rule)
 		if rule.Action == toolsproxy.Deny {
 			continue // its step has the warning
 		}
-		if _, err := a.warnOfReach(ctx, rule); err != nil {
+		if _, err := a.warnOfReach(ctx, rule.Tidy()); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 func (a *app) approveCommand() *cobra.Command {
-	var yes, forRun, always bool
+	var yes, forRun, forCaller, always bool
 	var answer string
 	cmd := &cobra.Command{
 		Use:   "approve [APPROVAL_ID...]",
@@ -28,9 +28,12 @@ If a run's process has ended and no server is up, the run goes on here.`,
   dotcall approve ap_4xk2m7q9w3n5r8t6v2yb --for-run`,
 		RunE: a.withServer(func(ctx context.Context, ids []string) error {
 			d := runs.Decision{Ruling: runs.Approved, Span: runs.Once}
-			if forRun {
+			switch {
+			case forRun:
 				d.Span = runs.ForRun
-			} else if always {
+			case forCaller:
+				d.Span = runs.ForCaller
+			case always:
 				d.Span = runs.Always
 			}
 			if answer != "" {
@@ -44,9 +47,10 @@ If a run's process has ended and no server is up, the run goes on here.`,
 	}
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "don't ask")
 	cmd.Flags().BoolVar(&forRun, "for-run", false, "also approve this tool for the rest of its run")
-	cmd.Flags().BoolVar(&always, "always", false, "also save a rule that allows this tool")
+	cmd.Flags().BoolVar(&forCaller, "for-caller", false, "also save a rule that allows this tool, for this caller, with these path arguments")
+	cmd.Flags().BoolVar(&always, "always", false, "also save a rule that allows this tool, for every caller")
 	cmd.Flags().StringVar(&answer, "answer", "", "the `JSON` answer to an upstream's own question")
-	cmd.MarkFlagsMutuallyExclusive("for-run", "always")
+	cmd.MarkFlagsMutuallyExclusive("for-run", "for-caller", "always")
 	return cmd
 }
 
@@ -125,6 +129,9 @@ func (a *app) decideOne(ctx context.Context, id string, d runs.Decision, yes boo
 	if !a.json {
 		a.printf("%s %s: %s\n", d.Ruling, id, approval.Headline())
 	}
+	if !a.json && d.Span == runs.ForCaller && approval.Form == nil {
+		a.printf("saved the rule: allow %s\n", toolsproxy.Visible(approval.NarrowRule().Name()))
+	}
 	return manager.Approval(ctx, id)
 }
 
@@ -159,7 +166,7 @@ func approvalText(approval runs.Approval) string {
 		text += "  " + dataAge(approval) + "\n"
 	}
 	for _, caution := range approval.Cautions() {
-		text += "  " + caution + "\n"
+		text += "  " + toolsproxy.Visible(caution) + "\n"
 	}
 	for _, part := range []struct {
 		label string
@@ -198,7 +205,9 @@ func (a *app) confirmAs(ctx context.Context, approval runs.Approval, given runs.
 	case given.Span == runs.ForRun:
 		question = "Approve it, and this tool for the rest of its run?"
 	case given.Span == runs.Always:
-		question = "Approve it, and this tool from now on?"
+		question = "Approve it, and this tool from now on, for every caller?"
+	case given.Span == runs.ForCaller:
+		question = "Approve it, and from now on " + toolsproxy.Visible(approval.NarrowRule().Name()) + "?"
 	}
 	a.showQuestion(approval)
 	answer, err := a.prompt(ctx, question+" [y/N]")
@@ -211,7 +220,13 @@ func (a *app) confirmAs(ctx context.Context, approval runs.Approval, given runs.
 // confirm shows an approval and asks for a decision. Where it may be skipped, an empty one means that.
 func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool) (runs.Decision, error) {
 	a.showQuestion(approval)
-	question := "Approve? [y]es, [n]o, this tool for the [r]un, [a]lways"
+	question := "Approve? [y]es, [n]o, this tool for the [r]un, "
+	spans := map[string]runs.Span{"y": runs.Once, "yes": runs.Once, "r": runs.ForRun, "run": runs.ForRun, "a": runs.Always, "always": runs.Always}
+	if approval.Narrow != "" {
+		question += "for this [c]aller with these path arguments, "
+		spans["c"], spans["caller"] = runs.ForCaller, runs.ForCaller
+	}
+	question += "[a]lways for every caller"
 	if approval.Form != nil {
 		question = "Type the answer as a JSON object, or [n]o"
 	}
@@ -224,7 +239,6 @@ func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool)
 			return runs.Decision{}, err
 		}
 		d := runs.Decision{Ruling: runs.Approved}
-		spans := map[string]runs.Span{"y": runs.Once, "yes": runs.Once, "r": runs.ForRun, "run": runs.ForRun, "a": runs.Always, "always": runs.Always}
 		switch word := strings.ToLower(answer); {
 		case word == "n" || word == "no":
 			d.Ruling = runs.Denied

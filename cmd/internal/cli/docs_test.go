@@ -76,7 +76,8 @@ func TestReferenceNamesEveryCommandAndFlag(t *testing.T) {
 		name, text := strings.TrimPrefix(cmd.CommandPath(), "dotcall "), reference
 		if cmd.HasParent() && !cmd.HasSubCommands() {
 			// A command's flags stand in its row, or under its heading.
-			text = strings.Join(regexp.MustCompile("(?m)^\\| `"+name+"[ `].*|^### "+name+"\\n(?:[^#].*\\n|\\n)*").FindAllString(reference, -1), "\n")
+			heading := strings.NewReplacer("source add", "source add and set", "source set", "source add and set").Replace(name)
+			text = strings.Join(regexp.MustCompile("(?m)^\\| `"+name+"[ `].*|^### "+heading+"\\n(?:[^#].*\\n|\\n)*").FindAllString(reference, -1), "\n")
 		}
 		if text == "" {
 			t.Errorf("docs/cli.md has no row for %s", name)

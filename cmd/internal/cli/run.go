@@ -16,14 +16,15 @@ import (
 
 // runFlags are what run and call share.
 type runFlags struct {
-	yes, dryRun bool
-	from        string
-	generated   bool // the code is ours, so its line numbers would tell nothing
+	yes, dryRun, plan bool
+	from              string
+	generated         bool // the code is ours, so its line numbers would tell nothing
 }
 
 func (f *runFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every write without asking")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "make the reads, and only list the writes")
+	cmd.Flags().BoolVar(&f.plan, "plan", false, "a dry run in which each write gives a stand-in for its answer")
 	cmd.Flags().StringVar(&f.from, "from", "", "continue the ended run with this `id`, and repeat none of its writes")
 }
 
@@ -76,7 +77,7 @@ func (a *app) maxScript() int64 { return max(64<<20, 4*a.options.Limits.Script.C
 
 func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
 	manager, caller := a.srv.Runs(), server.LocalCaller()
-	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, From: flags.from, DryRun: flags.dryRun, Wording: server.ForCommandLine})
+	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, From: flags.from, DryRun: flags.dryRun, Plan: flags.plan, Wording: server.ForCommandLine})
 	if err != nil {
 		return err
 	}

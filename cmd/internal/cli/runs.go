@@ -18,7 +18,7 @@ import (
 
 func (a *app) runsCommand() *cobra.Command {
 	var filter runs.Filter
-	var follow, export, cancel bool
+	var follow, export, cancel, remove bool
 	cmd := &cobra.Command{
 		Use:   "runs [RUN_ID]",
 		Short: "List runs, or show one with all its calls",
@@ -34,8 +34,13 @@ func (a *app) runsCommand() *cobra.Command {
 				return usageErrorf("--status is %q: use running, paused, completed, failed or interrupted", filter.Status)
 			case filter.Limit < 1:
 				return usageErrorf("--limit is %d: use a number from 1 up", filter.Limit)
-			case cancel && len(args) == 0:
-				return usageErrorf("--cancel needs a run's id")
+			case (cancel || remove) && len(args) == 0:
+				return usageErrorf("--cancel and --delete need a run's id")
+			case remove:
+				if err := a.srv.Runs().Delete(ctx, a.actor(), args[0]); err != nil {
+					return err
+				}
+				return a.report(map[string]string{"deleted": args[0]}, "Deleted %s. Its line in the list stays, and says who did.", args[0])
 			case cancel:
 				if err := a.srv.Runs().Cancel(ctx, args[0]); err != nil {
 					return err
@@ -63,6 +68,8 @@ func (a *app) runsCommand() *cobra.Command {
 	f.BoolVarP(&follow, "follow", "f", false, "print each run as it ends")
 	f.BoolVar(&export, "export", false, "print every run with its calls, as JSON lines")
 	f.BoolVar(&cancel, "cancel", false, "stop the run")
+	f.BoolVar(&remove, "delete", false, "remove the run, and leave a record of who did")
+	cmd.MarkFlagsMutuallyExclusive("cancel", "delete")
 	return cmd
 }
 
@@ -186,6 +193,9 @@ func (a *app) showReport(ctx context.Context, id string) error {
 	if !r.Finished.IsZero() {
 		a.printf(", took %v", r.Finished.Sub(r.Started).Round(time.Millisecond))
 	}
+	if r.DeletedBy != "" {
+		a.printf(", deleted by %s on %s", toolsproxy.Visible(r.DeletedBy), r.Deleted.Local().Format(time.DateTime))
+	}
 	if r.From != "" {
 		a.printf(", continuing %s", r.From)
 	}
@@ -227,7 +237,12 @@ func callText(c toolsproxy.CallRecord) string {
 	if c.Took > 0 {
 		facts = append(facts, c.Took.Round(100*time.Microsecond).String(), humanize.IBytes(uint64(c.Bytes)))
 	}
-	if c.DecidedBy != "" {
+	if c.Rule != "" && c.DecidedBy != "rule "+c.Rule && c.DecidedBy != "" {
+		facts = append(facts, "asked by rule "+c.Rule)
+	}
+	if c.Decision == toolsproxy.Unanswered {
+		facts = append(facts, "unanswered until "+c.DecidedBy)
+	} else if c.DecidedBy != "" {
 		facts = append(facts, c.Decision+" by "+c.DecidedBy)
 	} else if c.Decision != "" {
 		facts = append(facts, c.Decision)

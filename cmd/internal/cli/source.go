@@ -21,6 +21,7 @@ func (a *app) sourceCommand() *cobra.Command {
 	return group("source", "Add and manage the APIs that scripts can call", `  dotcall source add shop https://shop.example/openapi.json
   dotcall source list`,
 		a.sourceAddCommand(),
+		a.sourceSetCommand(),
 		a.sourceImportCommand(),
 		&cobra.Command{
 			Use: "list", Aliases: []string{"ls"}, Short: "List the sources", Example: `  dotcall source list --json`,
@@ -70,6 +71,9 @@ type sourceView struct {
 	Headers   []string           `json:"headers,omitempty"`
 	Include   []string           `json:"include,omitempty"`
 	Exclude   []string           `json:"exclude,omitempty"`
+	Reads     []string           `json:"reads,omitempty"`
+	Writes    []string           `json:"writes,omitempty"`
+	Sensitive []string           `json:"sensitive,omitempty"`
 	Updated   time.Time          `json:"updated"`
 	*sources.Notes
 }
@@ -79,6 +83,7 @@ func viewOf(e *sources.Entry) sourceView {
 	view := sourceView{
 		Namespace: c.Namespace, Kind: c.Kind, Title: e.Title, Tools: e.Tools, Location: c.Location, Command: c.Command, BaseURL: c.BaseURL,
 		Origins: e.Origins, Auth: c.Credentials.Auth, Include: c.Include, Exclude: c.Exclude, Updated: e.Updated,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
 	}
 	if c.Credentials.Headers != nil {
 		view.Headers = c.Credentials.Headers.Names
@@ -132,6 +137,9 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	line("headers", v.Headers...)
 	line("include", v.Include...)
 	line("exclude", v.Exclude...)
+	line("reads", v.Reads...)
+	line("writes", v.Writes...)
+	line("sensitive", v.Sensitive...)
 	line("updated", v.Updated.Local().Format(time.DateTime))
 	for _, warning := range notes.Warnings {
 		line("warning", warning)

@@ -64,6 +64,7 @@ origins be loopback or private addresses.`,
 		}
 		return a.printAdded("Added", added)
 	})
+	cmd.Flags().StringVar(&flags.Config.Kind, "kind", "", "openapi, graphql or mcp")
 	flags.addTo(cmd.Flags())
 	return cmd
 }
@@ -78,10 +79,12 @@ type sourceFlags struct {
 
 func (s *sourceFlags) addTo(f *pflag.FlagSet) {
 	c := &s.Config
-	f.StringVar(&c.Kind, "kind", "", "openapi, graphql or mcp")
 	f.StringVar(&c.BaseURL, "base-url", "", "the `URL` that calls go to, whatever the document says")
 	f.StringSliceVar(&c.Include, "include", nil, "keep only the ids that match a `pattern`")
 	f.StringSliceVar(&c.Exclude, "exclude", nil, "leave out the ids that match a `pattern`")
+	f.StringSliceVar(&c.Reads, "reads", nil, "count the ids that match a `pattern` as reads, such as a search by POST")
+	f.StringSliceVar(&c.Writes, "writes", nil, "count the ids that match a `pattern` as writes, such as a GET that deletes")
+	f.StringSliceVar(&c.Sensitive, "sensitive", nil, "keep the arguments and answers of the ids that match a `pattern` out of the readable journal")
 	f.Var(duration(&c.Timeout), "timeout", "the limit on one call to this source")
 	f.StringVar(&s.bearer, "bearer", "", "send a `secret` as a bearer token")
 	f.StringArrayVar(&s.apiKeys, "api-key", nil, "send a `secret` where the document says, or write header|query|cookie:NAME=SECRET")

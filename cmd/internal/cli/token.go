@@ -53,7 +53,11 @@ func tokenRow(t admin.Token) []string {
 	if !t.Expires.IsZero() {
 		expires = t.Expires.Local().Format(time.DateTime)
 	}
-	return []string{t.Name, cmp.Or(strings.Join(t.Patterns, ", "), "*"), may, expires}
+	scope := cmp.Or(strings.Join(t.Patterns, ", "), "*")
+	if t.When != "" {
+		scope += " when " + t.When
+	}
+	return []string{t.Name, scope, may, expires}
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
@@ -63,8 +67,10 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 		Use:   "create NAME",
 		Short: "Make a token, and print it once",
 		Example: `  dotcall token create laptop --add-sources
-  dotcall token create ci --scope 'github.*' --read-only --expires 30d`,
-		Args: cobra.ExactArgs(1),
+  dotcall token create ci --scope 'github.*' --read-only --expires 30d
+  dotcall token create bot --scope 'github.*' --when 'args.owner == "acme" && args.repo == "web"'`,
+		Args:    cobra.ExactArgs(1),
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "when") },
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
 			token.Name = args[0]
 			if life > 0 {
@@ -79,6 +85,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	}
 	f := cmd.Flags()
 	f.StringSliceVar(&token.Patterns, "scope", nil, "limit it to the ids that match a `pattern`")
+	f.StringVar(&token.When, "when", "", "limit it to the calls that meet a `condition`")
 	f.BoolVar(&token.ReadOnly, "read-only", false, "deny it every write")
 	f.BoolVar(&token.AddSources, "add-sources", false, "let its scripts add, refresh and remove sources")
 	f.BoolVar(&token.SaveRules, "save-rules", false, `let the answer "always" save a rule`)

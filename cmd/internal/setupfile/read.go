@@ -42,7 +42,7 @@ func Read(text []byte, dir string) (admin.Setup, error) {
 		},
 		"policy": func(n *yaml.Node) {
 			setup.Rules = []toolsproxy.Rule{}
-			r.entries(n, "policy", func(pattern, action *yaml.Node) { setup.Rules = append(setup.Rules, r.rule(pattern, action)) })
+			r.entries(n, "policy", func(pattern, value *yaml.Node) { setup.Rules = append(setup.Rules, r.rules(pattern, value)...) })
 		},
 	})
 	return setup, errors.Join(r.problems...)
@@ -107,12 +107,40 @@ func explainSyntax(text []byte, err error) error {
 	return errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
 }
 
-func (r *reader) rule(pattern, action *yaml.Node) toolsproxy.Rule {
-	rule := toolsproxy.Rule{Pattern: pattern.Value, Action: toolsproxy.Action(strings.ToLower(r.text(action, "an action")))}
-	if err := rule.Check(); err != nil {
-		r.problem(pattern, "%v", err)
+// rules reads a pattern's one rule, or its list of them.
+func (r *reader) rules(pattern, n *yaml.Node) (rules []toolsproxy.Rule) {
+	for _, item := range r.items(n) {
+		rule := r.rule(pattern, item)
+		if slices.ContainsFunc(rules, func(other toolsproxy.Rule) bool { return other.Name() == rule.Name() }) {
+			r.problem(item, "%s has two rules with the same condition and caller. Keep one", pattern.Value)
+		}
+		rules = append(rules, rule)
 	}
-	return rule
+	if len(rules) == 0 {
+		r.problem(pattern, "%s has no rule. Give it an action, or remove it", pattern.Value)
+	}
+	return rules
+}
+
+func (r *reader) rule(pattern, n *yaml.Node) toolsproxy.Rule {
+	rule, action, place := toolsproxy.Rule{Pattern: pattern.Value}, "", pattern
+	if n.Kind == yaml.MappingNode {
+		place = n
+		r.fields(n, "a rule", fieldSet{"action": r.into(&action, "action"), "when": r.into(&rule.When, "when"), "caller": r.into(&rule.Caller, "caller")})
+		// Left empty, either would make a narrow rule into a wide one.
+		r.entries(n, "a rule", func(key, value *yaml.Node) {
+			if value.Kind == yaml.ScalarNode && (isNull(value) || strings.TrimSpace(value.Value) == "") && key.Value != "action" {
+				r.problem(key, "%.40s is empty. Give it a value, or leave it out", key.Value)
+			}
+		})
+	} else {
+		action = r.text(n, "an action")
+	}
+	rule.Action = toolsproxy.Action(strings.ToLower(action))
+	if err := rule.Check(); err != nil {
+		r.problem(place, "%v", err)
+	}
+	return rule.Tidy()
 }
 
 func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
@@ -125,6 +153,9 @@ func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 		"secretEnv": func(n *yaml.Node) { c.SecretEnv = r.dictionary(n, "secretEnv") },
 		"include":   func(n *yaml.Node) { c.Include = r.list(n, "include") },
 		"exclude":   func(n *yaml.Node) { c.Exclude = r.list(n, "exclude") },
+		"reads":     func(n *yaml.Node) { c.Reads = r.list(n, "reads") },
+		"writes":    func(n *yaml.Node) { c.Writes = r.list(n, "writes") },
+		"sensitive": func(n *yaml.Node) { c.Sensitive = r.list(n, "sensitive") },
 		"command":   func(n *yaml.Node) { c.Command = r.command(n) },
 		"timeout":   func(n *yaml.Node) { c.Timeout = r.timeout(n) },
 		"headers":   func(n *yaml.Node) { c.Credentials.Headers = r.headers(n) },

@@ -2,6 +2,7 @@ package setupfile
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,10 +18,31 @@ import (
 
 // A File is a setup as it is written. Its JSON can be applied too.
 type File struct {
-	Sources map[string]source            `json:"sources" yaml:"sources"`
-	Policy  map[string]toolsproxy.Action `json:"policy" yaml:"policy"`
+	Sources map[string]source `json:"sources" yaml:"sources"`
+	Policy  map[string]rules  `json:"policy" yaml:"policy"`
 	// Notes say what the file can't carry, and what to look at before sharing it.
 	Notes []string `json:"-" yaml:"-"`
+}
+
+type rule struct {
+	Action toolsproxy.Action `json:"action" yaml:"action"`
+	When   string            `json:"when,omitempty" yaml:"when,omitempty"`
+	Caller string            `json:"caller,omitempty" yaml:"caller,omitempty"`
+}
+
+// rules are those of one pattern. The usual single one is written as its bare action.
+type rules []rule
+
+func (r rules) MarshalYAML() (any, error) {
+	if len(r) == 1 && r[0].When+r[0].Caller == "" {
+		return r[0].Action, nil
+	}
+	return []rule(r), nil
+}
+
+func (r rules) MarshalJSON() ([]byte, error) {
+	value, _ := r.MarshalYAML() // it can't fail
+	return json.Marshal(value)
 }
 
 type source struct {
@@ -34,6 +56,9 @@ type source struct {
 	Headers   []string          `json:"headers,omitempty" yaml:"headers,omitempty,flow"`
 	Include   []string          `json:"include,omitempty" yaml:"include,omitempty"`
 	Exclude   []string          `json:"exclude,omitempty" yaml:"exclude,omitempty"`
+	Reads     []string          `json:"reads,omitempty" yaml:"reads,omitempty"`
+	Writes    []string          `json:"writes,omitempty" yaml:"writes,omitempty"`
+	Sensitive []string          `json:"sensitive,omitempty" yaml:"sensitive,omitempty"`
 	Timeout   string            `json:"timeout,omitempty" yaml:"timeout,omitempty"`
 	Names     map[string]string `json:"names,omitempty" yaml:"names,omitempty"`
 }
@@ -54,13 +79,13 @@ type auth struct {
 
 // New prepares a setup for a file in dir. Paths outside dir, and all if dir is empty, stay absolute.
 func New(setup admin.Setup, dir string) *File {
-	f := &File{Sources: map[string]source{}, Policy: map[string]toolsproxy.Action{}}
+	f := &File{Sources: map[string]source{}, Policy: map[string]rules{}}
 	for _, c := range setup.Sources {
 		f.Sources[c.Namespace] = newSource(c, setup.Names[c.Namespace], dir)
 		f.note(c)
 	}
-	for _, rule := range setup.Rules {
-		f.Policy[rule.Pattern] = rule.Action
+	for _, r := range setup.Rules {
+		f.Policy[r.Pattern] = append(f.Policy[r.Pattern], rule{r.Action, r.When, r.Caller})
 	}
 	return f
 }
@@ -69,6 +94,7 @@ func newSource(c sources.Config, names map[string]string, dir string) source {
 	s := source{
 		Kind: c.Kind, Location: relative(c.Location, dir), BaseURL: c.BaseURL, Command: slices.Clone(c.Command),
 		Env: c.Env, SecretEnv: c.SecretEnv, Headers: headerNames(c.Credentials), Include: c.Include, Exclude: c.Exclude, Names: names,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
 	}
 	if len(s.Command) > 0 {
 		s.Command[0] = relative(s.Command[0], dir)

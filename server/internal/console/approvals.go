@@ -44,7 +44,7 @@ func verdictOf(a runs.Approval) verdict {
 	if d.Ruling == runs.Approved && a.Form != nil {
 		text = "Answered"
 	}
-	text += map[runs.Span]string{runs.ForRun: " for the run", runs.Always: " for good"}[d.Span]
+	text += map[runs.Span]string{runs.ForRun: " for the run", runs.ForCaller: " for this caller and path", runs.Always: " for good"}[d.Span]
 	if d.By != "" {
 		text += " by " + d.By
 	}

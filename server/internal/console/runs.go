@@ -72,6 +72,13 @@ func (req *request) viewRun(id string) (*runView, error) {
 		return nil, err
 	}
 	waiting := slices.DeleteFunc(slices.Clone(report.Approvals), func(a runs.Approval) bool { return a.Decision != nil })
+	for i, a := range waiting {
+		if a.Sensitive { // a report doesn't show what is asked
+			if waiting[i], err = req.Runs.Approval(req.ctx, a.ID); err != nil {
+				return nil, err
+			}
+		}
+	}
 	view := &runView{
 		Report: report, Proof: req.session.Proof, Cards: req.cards(waiting), Pager: req.pager(callsPerPage, len(report.Calls)),
 		Took: lengthOf(report), Logs: strings.Join(report.Reply.Logs, "\n"),
@@ -141,10 +148,18 @@ func (req *request) cancelRun() error {
 	return req.done("/runs/"+url.PathEscape(id), "Asked the run to stop.")
 }
 
+func (req *request) deleteRun() error {
+	id := req.r.PathValue("id")
+	if err := req.Runs.Delete(req.ctx, req.actor(), id); err != nil {
+		return err
+	}
+	return req.done("/runs/"+url.PathEscape(id), "Deleted the run.")
+}
+
 type playground struct {
-	Code   string
-	DryRun bool
-	Run    *runView
+	Code         string
+	DryRun, Plan bool
+	Run          *runView
 }
 
 func (req *request) playground() (err error) {
@@ -152,11 +167,12 @@ func (req *request) playground() (err error) {
 	switch {
 	case req.r.Method == http.MethodPost:
 		p.Code, p.DryRun = req.r.PostForm.Get("code"), req.field("dryRun") != ""
+		p.Plan = req.field("plan") != ""
 	case req.query("run") != "":
 		if p.Run, err = req.viewRun(req.query("run")); err != nil {
 			return err
 		}
-		p.Code, p.DryRun = p.Run.Code, p.Run.DryRun
+		p.Code, p.DryRun, p.Plan = p.Run.Code, p.Run.DryRun && !p.Run.Plan, p.Run.Plan
 	case req.query("tool") != "":
 		if verdict, err := req.Proxy.Check(req.ctx, caller(), req.query("tool")); err == nil { // so a link can put only a real id in the editor
 			p.Code = "return await tools." + verdict.ID + "({});"
@@ -170,7 +186,7 @@ func (req *request) play() error {
 		return req.retry(errors.New("there is nothing to run: write a script first"), (*request).playground)
 	}
 	code := strings.ReplaceAll(req.r.PostForm.Get("code"), "\r\n", "\n")
-	id, err := req.Runs.Start(req.ctx, runs.Request{Caller: caller(), Code: code, Wording: wording, DryRun: req.field("dryRun") != ""})
+	id, err := req.Runs.Start(req.ctx, runs.Request{Caller: caller(), Code: code, Wording: wording, DryRun: req.field("dryRun") != "", Plan: req.field("plan") != ""})
 	if err != nil {
 		return req.retry(err, (*request).playground)
 	}

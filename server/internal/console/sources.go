@@ -160,6 +160,17 @@ func (req *request) refreshSource() error {
 	return req.loaded("Refreshed", added)
 }
 
+func (req *request) setMarks() error {
+	name := req.r.PathValue("name")
+	changed, err := req.admin.SetSource(req.ctx, name, admin.SourceChange{Change: func(c *sources.Config) {
+		c.Reads, c.Writes, c.Sensitive = words(req.field("reads")), words(req.field("writes")), words(req.field("sensitive"))
+	}})
+	if err != nil {
+		return req.retry(err, (*request).source)
+	}
+	return req.done(sourcePath(name), "%s", strings.Join(append([]string{"Saved what you said of " + name}, changed.Warnings...), ". Note: ")+".")
+}
+
 func (req *request) loaded(verb string, a *admin.Added) error {
 	if a.Added == nil {
 		return req.done(sourcePath(a.Namespace), "%s %s, with %s.", verb, a.Namespace, plural(a.Tools, "tool"))

@@ -28,7 +28,8 @@ func (req *request) showTokens(fresh string) error {
 
 func (req *request) createToken() error {
 	token := admin.Token{Name: req.field("name"), Scope: toolsproxy.Scope{
-		Patterns: words(req.field("scope")), ReadOnly: req.field("readOnly") != "", AddSources: req.field("addSources") != "", SaveRules: req.field("saveRules") != "",
+		Patterns: words(req.field("scope")), When: req.field("when"),
+		ReadOnly: req.field("readOnly") != "", AddSources: req.field("addSources") != "", SaveRules: req.field("saveRules") != "",
 	}}
 	if text := req.field("days"); text != "" {
 		days, err := strconv.Atoi(text)

@@ -21,6 +21,7 @@ func wording(h hint.Hint) string {
 		hint.PickKind:      "Pick its kind under More options.",
 		hint.AddSource:     "Under Sources you can give a URL or upload a file.",
 		hint.RefreshSource: "Choose Refresh on the source's page.",
+		hint.UsePlan:       "Choose Plan instead, which gives each write a stand-in for its answer.",
 		hint.ShowSource:    "The source's page has more.",
 	}[h.Code]
 }

@@ -67,7 +67,7 @@ func kindOfArgument(name string) sources.ValueKind {
 	switch name {
 	case "limit", "offset", "timeoutMs":
 		return sources.Number
-	case "dryRun":
+	case "dryRun", "plan":
 		return sources.Bool
 	case "ids", "approve":
 		return sources.Array

@@ -20,10 +20,12 @@ const (
 	// maxRounds stays under the nine or ten at which clients give up on a call.
 	maxRounds = 8
 
-	maxInQuestion  = 500
-	questionLength = 4000
-	questionKey    = "approval"
-	spanField      = "scope"
+	// A question holds so many calls, to so many tools, that its summary can name each tool.
+	maxInQuestion, maxTools = 500, 12
+	questionLength          = 3000
+	seeWhole                = " `dotcall approve` and the console show it whole."
+	questionKey             = "approval"
+	spanField               = "scope"
 	// stateLife outlasts an approval, so that a late answer still finds its run.
 	stateLife = 24 * time.Hour
 )
@@ -55,16 +57,25 @@ func (r *request) compose(run *runs.Run) (question, *mcp.ElicitParams) {
 		q.Approvals, q.Upstream = []string{a.ID}, true
 		return q, &mcp.ElicitParams{Mode: "form", Message: a.Tool + " asks:\n" + toolsproxy.VisibleLines(a.Action), RequestedSchema: a.Form}
 	}
-	batch := slices.DeleteFunc(slices.Clone(run.Pending), func(a runs.Approval) bool { return a.Form != nil })
+	tools := map[string]bool{}
+	batch := slices.DeleteFunc(slices.Clone(run.Pending), func(a runs.Approval) bool {
+		if a.Form == nil && len(tools) < maxTools {
+			tools[a.Tool] = true
+		}
+		return a.Form != nil || !tools[a.Tool]
+	})
 	batch = batch[:min(len(batch), maxInQuestion)]
 	q.Approvals = idsOf(batch)
 	values, names := `"once","run"`, `"Once","This tool, for this run"`
-	if r.actor().MaySaveRules() {
-		values, names = values+`,"always"`, names+`,"This tool, always"`
+	if r.actor().MaySaveRules() && !slices.ContainsFunc(batch, func(a runs.Approval) bool { return a.Narrow == "" }) {
+		values, names = values+`,"caller"`, names+`,"This tool, for this caller, with these path arguments"`
 	}
-	message := runs.Wording(batch, questionLength)
+	if r.actor().MaySaveRules() {
+		values, names = values+`,"always"`, names+`,"This tool, always, for every caller"`
+	}
+	message := runs.Wording(batch, questionLength-len(seeWhole))
 	if strings.HasSuffix(message, "shortened.") {
-		message += " `dotcall approve` and the console show it whole."
+		message += seeWhole
 	}
 	return q, &mcp.ElicitParams{Mode: "form", Message: message, RequestedSchema: json.RawMessage(
 		`{"type":"object","properties":{"` + spanField + `":{"type":"string","title":"Allow","enum":[` + values + `],"enumNames":[` + names + `],"default":"once"}}}`)}
@@ -137,7 +148,7 @@ func (r *request) apply(ctx context.Context, q question, answer *mcp.ElicitResul
 	switch span, _ := answer.Content[spanField].(string); {
 	case q.Upstream && answer.Content != nil:
 		d.Form, _ = json.Marshal(answer.Content) // it came from JSON
-	case span == string(runs.Always), span == string(runs.ForRun):
+	case span == string(runs.Always), span == string(runs.ForRun), span == string(runs.ForCaller):
 		d.Span = runs.Span(span)
 	}
 	return r.decide(ctx, q.Approvals, d)

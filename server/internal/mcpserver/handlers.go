@@ -57,9 +57,10 @@ func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 			Code      string  `json:"code"`
 			TimeoutMs float64 `json:"timeoutMs"`
 			DryRun    bool    `json:"dryRun"`
+			Plan      bool    `json:"plan"`
 			From      string  `json:"from"`
 		}
-		const usage = "execute takes {code: string, timeoutMs?: number, dryRun?: boolean, from?: string}"
+		const usage = "execute takes {code: string, timeoutMs?: number, dryRun?: boolean, plan?: boolean, from?: string}"
 		if err := decodeArguments(req, &input, usage); err != nil {
 			return err
 		}
@@ -73,7 +74,7 @@ func (s *Server) execute(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Ca
 			return sources.Errorf(sources.ArgumentError, "timeoutMs is negative: pass a number of milliseconds, or leave it out")
 		}
 		timeout := time.Duration(math.Ceil(min(input.TimeoutMs, 1e12))) * time.Millisecond
-		r.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: r.caller, Code: input.Code, From: input.From, Timeout: timeout, DryRun: input.DryRun})
+		r.runID, err = s.opts.Runs.Start(ctx, runs.Request{Caller: r.caller, Code: input.Code, From: input.From, Timeout: timeout, DryRun: input.DryRun, Plan: input.Plan})
 		return err
 	})
 }

@@ -42,6 +42,7 @@ const (
 		`"ids":{"type":"array","items":{"type":"string"}},"code":{"type":"string"}}}`
 	executeInput = `{"type":"object","properties":{"code":{"type":"string"},"timeoutMs":{"type":"integer","description":"Lowers the time limit"},` +
 		`"dryRun":{"type":"boolean","description":"Read, but only list the writes"},` +
+		`"plan":{"type":"boolean","description":"A dryRun in which writes give stand-in answers"},` +
 		`"from":{"type":"string","description":"An ended run to continue; code defaults to its code"}}}`
 	resumeInput = `{"type":"object","properties":{"runId":{"type":"string"},` +
 		`"approve":{"type":"array","items":{"type":"string"},"description":"Approval ids; only if next says so"}},"required":["runId"]}`
