@@ -143,6 +143,9 @@ func (e *Entry) Notes() (notes Notes, err error) {
 // Document reads the whole stored document.
 func (e *Entry) Document() ([]byte, error) { return e.read(partDocument) }
 
+// Index reads the whole stored index.
+func (e *Entry) Index() ([]byte, error) { return e.read(partIndex) }
+
 func (e *Entry) part(name string) *io.SectionReader {
 	return io.NewSectionReader(e.catalog.opts.Store.Part(e.ContentID, name), 0, e.Sizes[name])
 }

@@ -98,6 +98,8 @@ type LoadInput struct {
 	Document []byte
 	// Stored is set when only the source's settings have changed. It is the last [Content.Document], which a kind may use in place of fetching.
 	Stored []byte
+	// StoredIndex is the [Content.Index] that goes with Stored.
+	StoredIndex []byte
 	// ReadFile is set only for a local file that a person named. It reads the files that it refers to.
 	ReadFile func(path string) ([]byte, error)
 	// Previous lists the tools before a refresh, so that their names can be kept.
@@ -198,18 +200,17 @@ type Options struct {
 	Select   string
 }
 
-// Beside returns arguments with the query and headers options among them, and without nulls, which aren't sent.
-// A name that an option repeats stands twice. So does each query option in the body, since many servers merge the two.
+// Beside returns arguments as conditions see them beside the query and headers options. The API may or may not take
+// an option for an argument, so its name stands twice. So does a query option in the body, since many servers merge the two.
 func (o Options) Beside(args Value) Value {
-	isNull := func(m Member) bool { return m.Value.Kind == Null }
-	options := slices.DeleteFunc(slices.Concat(o.Query, o.Headers), isNull)
-	members := slices.DeleteFunc(slices.Clone(args.Members), isNull)
+	options := slices.DeleteFunc(slices.Concat(o.Query, o.Headers), func(m Member) bool { return m.Value.Kind == Null })
+	members := slices.Concat(args.Members, options, options)
 	for i, member := range members {
 		if body := member.Value; member.Name == "body" && body.Kind == Object {
 			members[i].Value.Members = slices.Concat(body.Members, o.Query, o.Query)
 		}
 	}
-	return Value{Kind: Object, Members: append(members, options...)}
+	return Value{Kind: Object, Members: members}
 }
 
 // A Call is a request that is ready to go.

@@ -250,7 +250,7 @@ func (c *call) judgePage(ctx context.Context, observer sources.Observer, cursor 
 	}
 	return judge.JudgePage(ctx, c.request.URL.String(), func() sources.Value {
 		args := slices.DeleteFunc(slices.Clone(c.args.Members), func(m sources.Member) bool { return m.Name == "after" })
-		return c.opts.Beside(sources.Value{Members: append(args, sources.Member{Name: "after", Value: cursor})})
+		return c.arguments(append(args, sources.Member{Name: "after", Value: cursor}))
 	})
 }
 

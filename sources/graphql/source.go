@@ -6,6 +6,8 @@ import (
 	"net/url"
 	"slices"
 
+	"github.com/vektah/gqlparser/v2/ast"
+
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/adapt"
@@ -71,7 +73,7 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 	return &sources.Call{
 		Method: c.request.Method, URL: c.request.URL.String(), ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings,
 		Preview: func() string { return exchange.Preview(c.request) },
-		Invoke:  c.invoke, Arguments: func() sources.Value { return opts.Beside(args) },
+		Invoke:  c.invoke, Arguments: func() sources.Value { return c.arguments(args.Members) },
 	}, nil
 }
 
@@ -115,6 +117,25 @@ type call struct {
 	query   string
 	request outbound.Request
 	paging  *paging // nil for one request
+}
+
+// arguments gives conditions the arguments. One whose name the option select also uses may not be the one that counts, so it stands twice.
+func (c *call) arguments(members []sources.Member) sources.Value {
+	var walk func(ast.SelectionSet)
+	walk = func(set ast.SelectionSet) {
+		for _, f := range fieldsIn(set) {
+			for _, arg := range f.Arguments {
+				if arg.Value.Kind != ast.Variable { // those are ours, for paging
+					members = append(slices.Clip(members), sources.Member{Name: arg.Name}, sources.Member{Name: arg.Name})
+				}
+			}
+			walk(f.SelectionSet)
+		}
+	}
+	if c.opts.Select != "" {
+		walk(c.op.root.SelectionSet)
+	}
+	return c.opts.Beside(sources.Value{Members: members})
 }
 
 func (c *call) invoke(ctx context.Context, observer sources.Observer) (*sources.Result, error) {

@@ -43,6 +43,14 @@ func (s *source) Describe(tool sources.Tool) (*sources.Description, error) {
 
 func (s *source) Type(name string) *sources.Schema { return s.types.find(name) }
 
+// asDeclared gives conditions the arguments. The server may ignore one that its tool doesn't declare, so that stands twice.
+func asDeclared(args sources.Value, input *sources.Schema) sources.Value {
+	others := slices.DeleteFunc(slices.Clone(args.Members), func(m sources.Member) bool {
+		return slices.ContainsFunc(input.Properties, func(p sources.Property) bool { return p.Name == m.Name })
+	})
+	return sources.Value{Kind: sources.Object, Members: slices.Concat(args.Members, others)}
+}
+
 func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
 	if option := unsupportedOption(opts); option != "" {
 		return nil, sources.Errorf(sources.ArgumentError, "an MCP tool doesn't take the option %s. Leave it out, and use the tool's own arguments", option)
@@ -60,7 +68,7 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 		return nil, err
 	}
 	arguments := adapt.JSON(args)
-	prepared := &sources.Call{ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings, Arguments: func() sources.Value { return args }}
+	prepared := &sources.Call{ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings, Arguments: func() sources.Value { return asDeclared(args, description.Input) }}
 	target := fmt.Sprintf("local program %q", s.config.Command)
 	if s.url != nil {
 		visible := *s.url

@@ -157,10 +157,7 @@ func (c *call) encodeBody(args sources.Value, header http.Header) (wire.Body, er
 		return wire.Body{}, err
 	}
 	c.warnOfUnsentFields(media, value)
-	c.sent = append(c.sent, sources.Member{Name: bodyArgument, Value: value})
-	if isBodiless(c.op.Method) { // a form then goes in the query
-		c.sent = slices.Concat(c.sent, value.Members, value.Members)
-	}
+	c.noteBody(media, value)
 	body, err := wire.EncodeBody(media, value, c.source.reader)
 	if err != nil {
 		return wire.Body{}, fmt.Errorf("the argument body %w", err)

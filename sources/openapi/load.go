@@ -29,6 +29,9 @@ func (kind) Load(ctx context.Context, in sources.LoadInput) (*sources.Content, e
 	if err != nil {
 		return nil, err
 	}
+	if in.StoredIndex != nil { // a relative server needs the URL that the document came from
+		loaded.URL = document.InMemory(in.Stored, in.StoredIndex).View().URL()
+	}
 	indexer := document.NewIndexer(loaded.Text)
 	view := document.InMemory(loaded.Text, indexer.Bytes(loaded.URL)).View()
 	spec.LabelTypes(view, indexer)

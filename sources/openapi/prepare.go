@@ -117,7 +117,7 @@ func sets(option []sources.Member, name string) bool {
 
 // warnOfEmptyLists covers what a query or a form can't express. Without its filter, a call may act on everything.
 func (c *call) warnOfEmptyLists(name string, value sources.Value) {
-	if value.Kind == sources.Array && len(value.Items) == 0 {
+	if isEmptyList(value) {
 		c.warn("%s is an empty list, so nothing was sent for it, and the API may act as if it had been left out", name)
 	}
 	if slices.ContainsFunc(value.Items, func(item sources.Value) bool { return item.Kind == sources.Null }) {

@@ -6,26 +6,55 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/getkin/kin-openapi/openapi3"
+
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/openapi/internal/wire"
 )
 
 // This file gives conditions the arguments as they are sent.
 
 // noteSent keeps a parameter, after conversion.
 func (c *call) noteSent(in input, value sources.Value) {
-	c.sent = append(c.sent, sources.Member{Name: in.argument, Value: value})
+	if !isEmptyList(value) || in.ContentType != "" {
+		c.sent = append(c.sent, sources.Member{Name: in.argument, Value: value})
+	}
 	// An object in the query may be written as its bare members, which can then stand for other parameters.
 	if in.In == "query" && in.ContentType == "" && in.Style != "deepObject" {
 		c.sent = slices.Concat(c.sent, value.Members, value.Members)
 	}
 }
 
+func isEmptyList(v sources.Value) bool { return v.Kind == sources.Array && len(v.Items) == 0 }
+
+// noteBody keeps the body, after conversion.
+func (c *call) noteBody(media wire.Media, body sources.Value) {
+	for _, field := range body.Members {
+		// As in the query, an object in a form may be written as its bare members.
+		if encoding := media.Encoding(field.Name); media.IsForm() && encoding.Style == openapi3.SerializationForm {
+			body.Members = slices.Concat(body.Members, field.Value.Members, field.Value.Members)
+		}
+	}
+	c.sent = append(c.sent, sources.Member{Name: bodyArgument, Value: body})
+	if isBodiless(c.op.Method) { // a form then goes in the query
+		c.sent = slices.Concat(c.sent, body.Members, body.Members)
+	}
+}
+
 func (c *call) arguments() sources.Value {
 	args := c.opts.Beside(sources.Value{Members: c.sent})
 	for _, in := range c.op.inputs {
-		// An option goes by the parameter's own name, which a clash has kept the argument from having.
-		if in.argument != in.Name && slices.ContainsFunc(slices.Concat(c.opts.Query, c.opts.Headers), named(in.Name)) {
+		options := slices.Concat(c.opts.Query, c.opts.Headers)
+		options = slices.DeleteFunc(options, func(m sources.Member) bool { return !named(in.Name)(m) || m.Value.Kind == sources.Null })
+		switch {
+		case len(options) == 0:
+		case len(options) == 1 && in.argument == in.Name && !isEmptyList(options[0].Value) &&
+			(in.In == "query" && sets(c.opts.Query, in.Name) || in.In == "header" && sets(c.opts.Headers, in.Name)):
+			// The option sets this very parameter, so it stands once.
+			i := slices.IndexFunc(args.Members[len(c.sent):], named(in.Name)) + len(c.sent)
+			args.Members = slices.Delete(args.Members, i, i+1)
+		default: // it goes by the parameter's own name, which a clash may have kept the argument from having
 			args.Members = uncertain(args.Members, in.argument)
 		}
 	}

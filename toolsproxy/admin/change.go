@@ -17,13 +17,13 @@ import (
 // same three steps: a draft is made, it is loaded, and what was loaded is stored.
 // People and scripts differ only in the terms on which they load and store.
 type draft struct {
-	config   sources.Config
-	document []byte
-	stored   []byte // see sources.LoadInput.Stored
-	headers  map[string]string
-	names    map[string]string // see Setup.Names
-	old      *sources.Entry    // nil for a new source
-	refresh  bool              // config is that of old
+	config              sources.Config
+	document            []byte
+	stored, storedIndex []byte // see sources.LoadInput.Stored
+	headers             map[string]string
+	names               map[string]string // see Setup.Names
+	old                 *sources.Entry    // nil for a new source
+	refresh             bool              // config is that of old
 }
 
 // A loaded is a draft with its tools, ready to be stored.
@@ -198,9 +198,7 @@ func (a *Admin) report(l *loaded) *Added {
 	if l.old == nil {
 		return r
 	}
-	if dropped := without(slices.Concat(l.old.Config.Writes, l.old.Config.Sensitive), slices.Concat(l.config.Writes, l.config.Sensitive)); len(dropped) > 0 {
-		r.Warnings = slices.Insert(r.Warnings, 0, "these are no longer marked as writes or as sensitive: "+strings.Join(dropped, ", "))
-	}
+	r.Warnings = slices.Insert(r.Warnings, 0, droppedMarks(l.old.Config, l.config)...)
 	r.Added, r.Changed, r.Removed = []string{}, []string{}, []string{}
 	before := map[string]sources.Tool{}
 	for _, tool := range toolsOf(l.old) {

@@ -86,7 +86,7 @@ func (a *Admin) loadOnce(ctx context.Context, d draft, t terms, documentOrigin s
 	client, watch := a.loadClient(d.config, t)
 	client.DocumentOrigin = documentOrigin
 	l = &loaded{draft: d}
-	in := sources.LoadInput{Config: d.config, Document: d.document, Stored: d.stored, ByPerson: t.byPerson || d.old == nil}
+	in := sources.LoadInput{Config: d.config, Document: d.document, Stored: d.stored, StoredIndex: d.storedIndex, ByPerson: t.byPerson || d.old == nil}
 	in.Client, in.Environ = client, func(ctx context.Context) ([]string, error) { return a.opts.Environ(ctx, d.config) }
 	limit := client.Limits.OrDefault().Document
 	if d.isFile() && d.stored == nil {

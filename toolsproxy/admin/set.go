@@ -76,6 +76,9 @@ func (a *Admin) loadChanged(ctx context.Context, d draft) (_ *Added, err error) 
 		if d.stored, err = d.old.Document(); err != nil {
 			return nil, err
 		}
+		if d.storedIndex, err = d.old.Index(); err != nil {
+			return nil, err
+		}
 	}
 	if a.takesDocument(d.config.Kind) {
 		d.document = d.stored
@@ -117,7 +120,7 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 	}
 	return &Added{
 		Namespace: namespace, Kind: d.config.Kind, Title: record.Title, Tools: record.Tools, Origins: record.Origins,
-		Skipped: []sources.Skipped{}, Warnings: append([]string{}, patternWarnings(d.config, toolsOf(d.old))...),
+		Skipped: []sources.Skipped{}, Warnings: append(droppedMarks(d.old.Config, d.config), patternWarnings(d.config, toolsOf(d.old))...),
 	}, nil
 }
 
@@ -134,6 +137,14 @@ func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *source
 		return a.opts.Vault.Logout(ctx, record.Config.Namespace)
 	}
 	return nil
+}
+
+func droppedMarks(was, now sources.Config) []string {
+	dropped := union(without(was.Writes, now.Writes), without(was.Sensitive, now.Sensitive))
+	if len(dropped) == 0 {
+		return []string{}
+	}
+	return []string{"these are no longer marked as writes or as sensitive: " + strings.Join(dropped, ", ")}
 }
 
 // patternWarnings warns of the owner's patterns that match no tool, and of reads that cover a tool whose method says otherwise.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -42,6 +43,9 @@ replaces the source's credentials, and an --oauth flag changes only its own part
 				named = append(named, flag.Name)
 			}
 		})
+		if len(given.Config.Credentials.Auth) == 0 && slices.ContainsFunc(named, func(flag string) bool { return strings.HasPrefix(flag, "oauth-") }) {
+			return usageErrorf("an empty --oauth flag changes nothing. To remove a part of the OAuth settings, add the source again")
+		}
 		if len(named) == 0 {
 			return usageErrorf("name a setting to change, like --timeout 2m")
 		}

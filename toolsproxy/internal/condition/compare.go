@@ -27,9 +27,10 @@ var ours = map[string]func(a, b ref.Val) ref.Val{
 	operators.LessEquals:    ordered(-1, 0),
 	operators.Greater:       ordered(1),
 	operators.GreaterEquals: ordered(0, 1),
-	overloads.StartsWith:    textual(strings.HasPrefix),
-	overloads.EndsWith:      textual(strings.HasSuffix),
-	overloads.Contains:      textual(strings.Contains),
+	overloads.StartsWith:    textual(strings.HasPrefix, true),
+	overloads.EndsWith:      textual(strings.HasSuffix, true),
+	overloads.Contains:      textual(strings.Contains, false),
+	overloads.Matches:       matches,
 }
 
 // ourPrefix makes a name that no condition can write.
@@ -40,12 +41,19 @@ func comparisons() (options []cel.EnvOption) {
 		options = append(options, cel.Function(ourPrefix+name,
 			cel.Overload(ourPrefix+name, []*cel.Type{cel.DynType, cel.DynType}, cel.BoolType, cel.BinaryBinding(compare))))
 	}
+	for name, work := range arithmetic {
+		options = append(options, cel.Function(ourPrefix+name,
+			cel.Overload(ourPrefix+name, []*cel.Type{cel.DynType, cel.DynType}, cel.DynType, cel.BinaryBinding(work))))
+	}
 	return options
 }
 
 func useOurComparison(e ast.Expr) {
-	if call := e.AsCall(); e.Kind() == ast.CallKind && ours[call.FunctionName()] != nil {
+	if call := e.AsCall(); e.Kind() == ast.CallKind && (ours[call.FunctionName()] != nil || arithmetic[call.FunctionName()] != nil) {
 		args := call.Args()
+		if len(args) == 2 && strings.HasPrefix(args[0].AsIdent(), "@") { // what a macro collects in
+			return
+		}
 		if call.IsMemberFunction() {
 			args = append([]ast.Expr{call.Target()}, args...)
 		}
@@ -216,27 +224,4 @@ func ordered(holds ...types.Int) func(a, b ref.Val) ref.Val {
 		}
 		return result
 	}
-}
-
-func textual(test func(text, part string) bool) func(a, b ref.Val) ref.Val {
-	return func(a, b ref.Val) ref.Val {
-		text, isText := a.(types.String)
-		part, partIsText := b.(types.String)
-		switch {
-		case !isText || !partIsText:
-			return types.NoSuchOverloadErr()
-		case leavesFolder(string(text)) && !strings.Contains(string(part), ".."):
-			return types.NewErr("a value has a .. in it, which may lead anywhere")
-		case test(string(text), string(part)):
-			return types.True
-		case part == types.String(strings.TrimSpace(string(part))) && test(foldText(string(text)), foldText(string(part))),
-			test(strings.ToLower(string(text)), strings.ToLower(string(part))):
-			return errSpelling()
-		}
-		return types.False
-	}
-}
-
-func leavesFolder(path string) bool {
-	return strings.Contains(path, "..") && slices.Contains(strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '\\' }), "..")
 }

@@ -48,6 +48,8 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 // A Condition is safe for concurrent use.
 type Condition struct {
 	program cel.Program
+	broken  error
+	needs   []need
 	// Arguments lists the names that it reads from args.
 	Arguments []string
 }
@@ -73,7 +75,7 @@ func Compile(text string) (*Condition, error) {
 	}
 	// It is checked as it was written, for the sake of the errors, and runs with our own comparisons.
 	tree, _ := env.Parse(text)
-	c := &Condition{}
+	c := &Condition{needs: needsOf(tree.NativeRep().Expr())}
 	ast.PostOrderVisit(tree.NativeRep().Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if name, ok := argumentOf(e); ok && !slices.Contains(c.Arguments, name) {
 			c.Arguments = append(c.Arguments, name)
@@ -85,6 +87,15 @@ func Compile(text string) (*Condition, error) {
 	}
 	c.program, err = env.Program(tree, cel.CostTracking(comparisonCost{}), cel.CostLimit(maxCost))
 	return c, err
+}
+
+// Stored compiles a condition that was checked when it was saved. If it no longer compiles, it can never be checked.
+func Stored(text string) Condition {
+	c, err := Compile(text)
+	if err != nil {
+		return Condition{broken: err}
+	}
+	return *c
 }
 
 // Argument returns the expression for one of a call's arguments.
@@ -137,10 +148,21 @@ type Call struct {
 	Recent func() ([]string, error)
 
 	args ref.Val // Args, once it was needed
+	keys []need  // those of the arguments that were needed
+}
+
+func (call *Call) arguments() ref.Val {
+	if call.args == nil {
+		call.args = valueOf(call.Args)
+	}
+	return call.args
 }
 
 // Holds evaluates the condition. An error says why it can't be checked.
 func (c *Condition) Holds(call *Call) (bool, error) {
+	if c.broken != nil || c.rulesOut(call) {
+		return false, c.broken
+	}
 	result, _, err := c.program.Eval(variables{call})
 	switch {
 	case err != nil && strings.HasPrefix(err.Error(), "no such key: "):
@@ -162,10 +184,7 @@ func (variables) Parent() cel.Activation { return nil }
 func (v variables) ResolveName(name string) (any, bool) {
 	switch call := v.call; name {
 	case "args":
-		if call.args == nil {
-			call.args = valueOf(call.Args)
-		}
-		return call.args, true
+		return call.arguments(), true
 	case "tool":
 		return call.Tool, true
 	case "method":

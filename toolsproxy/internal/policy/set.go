@@ -18,8 +18,8 @@ type Set struct {
 	UsesRecent bool
 
 	hiding   []Rule
-	byTool   sync.Map // a tool's id to the rules that match it
-	compiled sync.Map // a condition's text to a func() (*condition.Condition, error)
+	byTool   sync.Map // a tool's id to its matching
+	compiled sync.Map // a condition's text to a func() condition.Condition
 }
 
 // NewSet puts any deny first, and then each ask with a condition, which is a guard. Among the rest, the pattern
@@ -59,14 +59,33 @@ func (s *Set) Hides(caller, namespace string, tool *sources.Tool) bool {
 	return slices.ContainsFunc(s.hiding, func(r Rule) bool { return IsFor(r, caller) && Matches(r, namespace, tool) })
 }
 
-// For lists the rules whose pattern matches a tool, in the order of precedence.
-func (s *Set) For(namespace string, tool *sources.Tool) []Rule {
+// condition compiles a condition on its first use.
+func (s *Set) condition(when string) condition.Condition {
+	compile, ok := s.compiled.Load(when)
+	if !ok {
+		compile, _ = s.compiled.LoadOrStore(when, sync.OnceValue(func() condition.Condition { return condition.Stored(when) }))
+	}
+	return compile.(func() condition.Condition)()
+}
+
+// Holds evaluates a condition.
+func (s *Set) Holds(when string, call *condition.Call) (bool, error) {
+	return new(s.condition(when)).Holds(call)
+}
+
+// A matching is the rules whose pattern matches a tool, each with its condition.
+type matching struct {
+	rules      []Rule
+	conditions func() []condition.Condition
+}
+
+func (s *Set) matching(namespace string, tool *sources.Tool) matching {
 	if len(s.All) == 0 {
-		return nil
+		return matching{}
 	}
 	id := namespace + "." + tool.Name
 	if cached, ok := s.byTool.Load(id); ok {
-		return cached.([]Rule)
+		return cached.(matching)
 	}
 	var rules []Rule
 	for _, rule := range s.All {
@@ -74,21 +93,23 @@ func (s *Set) For(namespace string, tool *sources.Tool) []Rule {
 			rules = append(rules, rule)
 		}
 	}
-	s.byTool.Store(id, rules)
-	return rules
+	m := matching{rules, sync.OnceValue(func() []condition.Condition {
+		conditions := make([]condition.Condition, len(rules))
+		for i, rule := range rules {
+			if rule.When != "" {
+				conditions[i] = s.condition(rule.When)
+			}
+		}
+		condition.Pack(conditions)
+		return conditions
+	})}
+	s.byTool.Store(id, m)
+	return m
 }
 
-// Holds evaluates a condition, which is compiled on its first use.
-func (s *Set) Holds(when string, call *condition.Call) (bool, error) {
-	compile, ok := s.compiled.Load(when)
-	if !ok {
-		compile, _ = s.compiled.LoadOrStore(when, sync.OnceValues(func() (*condition.Condition, error) { return condition.Compile(when) }))
-	}
-	c, err := compile.(func() (*condition.Condition, error))()
-	if err != nil {
-		return false, err
-	}
-	return c.Holds(call)
+// For lists the rules whose pattern matches a tool, in the order of precedence.
+func (s *Set) For(namespace string, tool *sources.Tool) []Rule {
+	return s.matching(namespace, tool).rules
 }
 
 // A Decision is what the rules say of one call.
@@ -105,21 +126,27 @@ type Decision struct {
 // One that can't be checked makes a deny or an ask apply, and an allow not.
 func (s *Set) Decide(caller, namespace string, tool *sources.Tool, call func() *condition.Call) (d Decision) {
 	const listed = 5
-	rules := s.For(namespace, tool)
-	for i, rule := range rules {
-		if !IsFor(rule, caller) {
+	m := s.matching(namespace, tool)
+	var facts *condition.Call
+	var conditions []condition.Condition
+	for i := range m.rules {
+		rule := &m.rules[i]
+		if !IsFor(*rule, caller) {
 			continue
 		}
 		holds, err := rule.When == "", error(nil)
 		if !holds && call != nil {
-			holds, err = s.Holds(rule.When, call())
+			if facts == nil {
+				facts, conditions = call(), m.conditions()
+			}
+			holds, err = conditions[i].Holds(facts)
 		}
 		if holds || err != nil && rule.Action != Allow {
-			d.Rule, d.Unchecked = new(rules[i]), err
+			d.Rule, d.Unchecked = new(*rule), err
 			return d
 		}
 		if len(d.Passed) < listed && (call == nil || rule.Action == Allow) {
-			d.Passed = append(d.Passed, rule)
+			d.Passed = append(d.Passed, *rule)
 		}
 	}
 	return d
