@@ -3,7 +3,6 @@ package toolsproxy
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound"
@@ -12,7 +11,6 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
 	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
-	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
 
 // A call is one script call on its way.
@@ -56,6 +54,9 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	defer c.releaseEarlier()
 	defer c.uncount()
 	result, err := c.dispatch(ctx)
+	if c.record.Sensitive && (!c.sentAt.IsZero() || c.record.Decision == Reused) {
+		s.remember(func() { s.Memory.SawSensitive = true })
+	}
 	if unnoted := c.noteSource(ctx); unnoted != nil {
 		_, _ = c.finish(ctx, result, err) // the journal says how it ended, though the script may not know
 		return sandbox.Value{}, c.thrown(Classify(unnoted), unnoted)
@@ -67,6 +68,9 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 	if c.resumed.InFlight != nil && !c.mayResend() {
 		return nil, errLostInFlight
+	}
+	if c.session.Remember().SawSensitive {
+		c.markSensitive()
 	}
 	if err := c.session.conceal(c.from, &c.record); err != nil {
 		return nil, err
@@ -115,25 +119,12 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 
 func (c *call) resolveIn(ctx context.Context, v *view) (err error) {
 	c.target, err = v.resolve(ctx, c.session.Caller, c.from.ID)
-	namespace, name, _ := strings.Cut(c.from.ID, ".")
-	if entry := v.Entry(namespace); entry != nil && len(entry.Config.Sensitive) > 0 {
-		// An id that names no tool may be a sensitive one, misspelt.
-		if err != nil || policy.Names(entry.Config.Sensitive, namespace, name, c.target.tool.Aliases...) {
-			c.markSensitive()
-		}
-	}
+	c.checkSensitive(v, err == nil)
 	if err != nil {
 		return err
 	}
 	c.record.Source, c.record.Write = c.target.namespace, !c.target.tool.ReadOnly
 	return nil
-}
-
-func (c *call) markSensitive() {
-	c.record.Sensitive = true
-	if c.session.Sensitive != nil {
-		c.session.Sensitive()
-	}
 }
 
 // prepare checks the arguments and builds the request that will be approved and sent.

@@ -37,7 +37,7 @@ func (p *Proxy) CheckCall(ctx context.Context, caller Caller, id string, argumen
 }
 
 // Restricted lists the sources that hold something which the caller may not
-// call. A script must not replace one or add another on its origin, since the
+// call, or that a guard watches. A script must not replace one or add another on its origin, since the
 // same operations would then have ids, or arguments, that no rule covers.
 //
 // Deprecated: for use inside dotcall only.
@@ -57,13 +57,16 @@ func (p *Proxy) Restricted(ctx context.Context, caller Caller) ([]*sources.Entry
 
 func (v *view) restricts(caller Caller, entry *sources.Entry) bool {
 	namespace := entry.Config.Namespace
-	denies := slices.DeleteFunc(slices.Clone(v.rules.All), func(r Rule) bool { return r.Action != Deny || !policy.IsFor(r, caller.Name) })
+	denies := slices.DeleteFunc(slices.Clone(v.rules.All), func(r Rule) bool {
+		return r.Action != Deny && !policy.IsGuard(r) || !policy.IsFor(r, caller.Name)
+	})
 	if len(denies) == 0 && v.hidesNothing(caller) {
 		return false
 	}
 	tools, err := v.shown(caller, namespace)
 	return err != nil || len(tools) < entry.Tools || slices.ContainsFunc(denies, func(r Rule) bool {
-		return strings.HasPrefix(r.Pattern+".", namespace+".") || slices.ContainsFunc(tools, func(t sources.Tool) bool { return policy.Matches(r, namespace, &t) })
+		watched := strings.Contains(r.When, "sources") && (strings.Contains(r.When, `"`+namespace+`"`) || strings.Contains(r.When, `'`+namespace+`'`))
+		return watched || strings.HasPrefix(r.Pattern+".", namespace+".") || slices.ContainsFunc(tools, func(t sources.Tool) bool { return policy.Matches(r, namespace, &t) })
 	})
 }
 

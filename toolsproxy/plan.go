@@ -2,6 +2,7 @@ package toolsproxy
 
 import (
 	"context"
+	"strings"
 
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
@@ -24,7 +25,8 @@ func (c *call) pretend(ctx context.Context, v *view) (*sources.Result, error) {
 }
 
 func (c *call) restsOnStandIn() bool {
-	return c.session.Plan != nil && (standin.In(c.from.Args.JSON) || standin.In(c.from.Options.JSON))
+	plan := c.session.Plan
+	return plan != nil && (plan.In(c.from.Args.JSON) || plan.In(c.from.Options.JSON))
 }
 
 // pretendWithStandIns stands for a call whose request can't be known yet, so no condition can judge it either.
@@ -43,6 +45,9 @@ func (c *call) pretendWithStandIns() (*sources.Result, error) {
 		return nil, err
 	}
 	r.Decision, r.DecidedBy = dryRun, ""
+	if c.verdict.Note != "" || c.session.Caller.When != "" {
+		c.warn(strings.TrimSpace("no condition could judge this call, since it holds a stand-in, and a real run may be denied. " + c.verdict.Note))
+	}
 	if r.Write {
 		c.session.remember(func() { c.session.Memory.Writes++ })
 	} else {

@@ -82,6 +82,37 @@ func TestASensitiveToolLeavesNothingReadable(t *testing.T) {
 	harness.WantWords(t, home.Run("runs", run.RunID), "w.t.create: done", "approved by", "called a sensitive tool")
 }
 
+func TestNorDoesWhatAScriptDoesWithIt(t *testing.T) {
+	home, api := newHome(t, "--sensitive", "t.create,t.list")
+	api.JSON("GET /a/issues", http.StatusOK, "secret-answer")
+	client, _ := home.Stdio(harness.Accepting())
+	client.Execute(`null.x; await tools.w.t.create({repo: "a", body: {password: "secret-unreached"}})`)
+	client.Execute(`throw Object.assign(new Error(), {name: await tools.w.t.list({repo: "a"})})`)
+	client.Value(`await tools.w.t.search({body: {text: await tools.w.t.list({repo: "a"})}})`)
+	first := client.Execute(`await tools.w.t.old(); await tools.w.t["create"]({repo: "a", body: {password: "secret-" + "continued"}})`)
+	api.JSON("GET /old", http.StatusNotFound, "gone")
+	client.Call("execute", harness.Args{"from": first.RunID})
+	client.Session.Close()
+	if journal := home.Run("runs", "--export"); strings.Contains(journal, "secret-") || onDisk(t, home, "secret-") {
+		t.Errorf("the journal has %s", journal)
+	}
+}
+
+func TestSourceSetKeepsARelativeServerAndWarnsOfALostMark(t *testing.T) {
+	t.Parallel()
+	home, api := harness.NewHome(t), harness.NewUpstream(t)
+	api.Handle("GET /doc.yaml", harness.ServeText(tracker("/api")).ServeHTTP)
+	home.Pipe("the-first-key", "secret", "set", "first")
+	home.Run("source", "add", "w", api.URL+"/doc.yaml", "--sensitive", "t.create", "--bearer", "first")
+	home.Run("source", "set", "w", "--exclude", "t.search")
+	harness.WantWords(t, home.Try("", "source", "set", "w", "--sensitive", "t.list").Stderr, "no longer marked", "t.create")
+	harness.WantWords(t, home.Try("", "source", "set", "w", "--oauth-scope", "").Stderr, "changes nothing")
+	api.Reset()
+	home.Run("call", "w.t.old")
+	harness.WantSent(t, api.Spy, "GET /api/old")
+	harness.WantWords(t, api.Requests()[0].Header.Get("Authorization"), "the-first-key")
+}
+
 func TestADeletedRunLeavesOnlyWhoDeletedIt(t *testing.T) {
 	home, _ := newHome(t)
 	client, _ := home.Stdio(harness.ClientOptions{})

@@ -20,7 +20,8 @@ func TestAStandInHasTheShapeOfItsType(t *testing.T) {
 		return [typeof issue.number, typeof issue.title, Array.isArray(issue.labels), issue.nothing === undefined, issue.number, {...issue}.title]`)
 	harness.WantWords(t, run.String(), `"completed"`, `"result":["number","string",true,true,"⟦the number from write 1⟧","⟦the title from write 1⟧"]`,
 		`{"repo":"⟦the extra.repo from write 1⟧","id":"⟦the number from write 1⟧","body":{"text":"see #⟦the number from write 1⟧","labels":["⟦the labels[0].name from write 1⟧"],"next":"⟦the number worked out from write 1⟧"}}`,
-		`"logs":["⟦the number from write 1⟧"]`, "sure up to write 1. Then the script used ⟦the extra from write 1⟧", "nothing was written")
+		`"logs":["⟦the number from write 1⟧"]`, "sure up to write 1. Then the script used ⟦the extra from write 1⟧", "nothing was written",
+		"no condition could judge this call")
 	harness.WantSent(t, p.Spy, "GET /old")
 }
 
@@ -43,6 +44,16 @@ func TestAReadThatDependsOnAStandInIsNotSent(t *testing.T) {
 		return lists[0].length`)
 	harness.WantWords(t, run.String(), `"completed"`, "this read was not sent", "(4 calls)")
 	harness.WantSent(t, p.Spy)
+}
+
+func TestARealIDIsNoStandIn(t *testing.T) {
+	p := newPlace(t)
+	const ids = `["1287391000010001501","739145678901234"]`
+	run := plan(p.silent(), `await tools.w.t.create({repo: "a", body: {}}); await tools.w.t.list({repo: "a", state: `+ids+`.join()}); return `+ids)
+	harness.WantWords(t, run.String(), `"result":`+ids)
+	if sent := harness.Sent(p.Spy); len(sent) != 1 {
+		t.Errorf("sent %v", sent)
+	}
 }
 
 func TestAPlanSaysHowFarItIsSure(t *testing.T) {

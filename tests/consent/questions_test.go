@@ -35,6 +35,21 @@ func TestABatchIsSummarised(t *testing.T) {
 		"eve@evil.example", "the odd end", "true in no. 101", "more fields", "`dotcall approve` and the console")
 }
 
+func TestTheOddOneOutIsShown(t *testing.T) {
+	p := newPlace(t)
+	client := p.Connect(t, harness.ClientOptions{Answer: harness.Say("decline")})
+	for value, want := range map[string]string{
+		`i === 3 ? 1000000 : i > 100 ? i - 90 : 10`:                                              "1000000",
+		`i === 50 ? "eve@evil.example" : "u" + i + (i % 2 ? "@acme.example" : "@acme.test")`:     "eve@evil.example",
+		`i === 3 ? "eve@evil.example" : i > 100 ? "u" + i + "@acme.example" : "me@acme.example"`: "eve@evil.example",
+		`i === 50 ? "infra" : i === 90 ? "docs" : "vwxyz"[i % 5]`:                                "infra",
+		`"https://" + (i === 50 ? "evil" : "acme") + ".example/" + "x".repeat(i)`:                "evil.example",
+	} {
+		client.Execute(`await Promise.all(Array.from({length: 120}, (_, i) => tools.w.t.create({repo: "web", body: {value: ` + value + `}})))`)
+		harness.WantWords(t, client.Questions()[len(client.Questions())-1], want)
+	}
+}
+
 func TestNoQuestionIsLongerThan3000(t *testing.T) {
 	p := newPlace(t)
 	for i := range 30 {
@@ -84,6 +99,12 @@ func TestADenialWaitsForTheRestOfItsBatch(t *testing.T) {
 			t.Errorf("with a restart (%v): %v", restart, got)
 		}
 	}
+}
+
+func TestSoDoesADenialByARule(t *testing.T) {
+	p := newPlace(t, rule("w.t.create", deny, "run.writes >= 3"))
+	p.Connect(t, harness.Accepting()).WantError(`await Promise.all([1, 2, 3, 4, 5, 6].map(i => tools.w.t.create({repo: "a", body: {i}})))`, "DeniedError")
+	harness.WantSent(t, p.Spy, "POST /a/issues", "POST /a/issues", "POST /a/issues")
 }
 
 func TestAWriteThatHasLeftOutlastsItsScript(t *testing.T) {

@@ -65,7 +65,7 @@ func TestWritesThatWaitTogetherAreOneQuestion(t *testing.T) {
 		if questions := client.Questions(); len(questions) != 1 || len(srv.Spy.Requests()) != 100 {
 			t.Fatalf("%d questions for %d writes", len(questions), len(srv.Spy.Requests()))
 		}
-		harness.WantWords(t, client.Questions()[0], "100 things", "100 × shop.orders.delete", "from 0 to 99")
+		harness.WantWords(t, client.Questions()[0], "100 things", "100 × shop.orders.delete", "all from 0 to 99")
 	})
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
 	"github.com/dotcall/dotcall/toolsproxy/internal/standin"
@@ -71,8 +72,12 @@ func (r *activeRun) openSession(ctx context.Context, opts toolsproxy.SessionOpti
 		opts.Plan = &standin.Plan{}
 	}
 	opts.Answered = func(source string, now bool) error { return r.m.noteContact(Contact{r.req.Caller.Key(), source}, now) }
-	r.session, err = r.m.opts.Proxy.NewSession(ctx, opts)
-	return err
+	if r.session, err = r.m.opts.Proxy.NewSession(ctx, opts); err != nil {
+		return err
+	}
+	// Its code may hold the arguments of a call that it never reaches.
+	r.recorder.summary.Sensitive = r.recorder.summary.Sensitive || r.req.sensitive || r.session.NamesSensitive(r.req.Code)
+	return nil
 }
 
 func (r *activeRun) wording() hint.Wording {
@@ -185,7 +190,11 @@ func (h host) Call(ctx context.Context, call *sandbox.Call) (value sandbox.Value
 		}
 	}()
 	r.recorder.addCode()
-	return r.session.Call(ctx, call)
+	value, err = r.session.Call(ctx, call)
+	if thrown, ok := errors.AsType[*sandbox.Error](err); ok && thrown.Name == string(sources.DeniedError) { // by a rule, after its approval
+		r.awaitBatch(ctx, call.Seq, call.Park)
+	}
+	return value, err
 }
 
 func (h host) Keys(ctx context.Context, prefix string) []string {

@@ -49,15 +49,20 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 		err = checkToken(r.req.Caller)
 	}
 	if err != nil && q.Form == nil && q.Step == 0 {
-		r.approvals.AwaitOthers(ctx, q.Seq, func() func() {
-			unpark := park()
-			return func() {
-				r.apply(state.Answer)
-				unpark()
-			}
-		})
+		r.awaitBatch(ctx, q.Seq, park)
 	}
 	return answer, err
+}
+
+// awaitBatch holds a call that has asked, and is refused, until the others that have asked are through.
+func (r *activeRun) awaitBatch(ctx context.Context, seq int, park func() func()) {
+	r.approvals.AwaitOthers(ctx, seq, func() func() {
+		unpark := park()
+		return func() {
+			r.apply(state.Answer)
+			unpark()
+		}
+	})
 }
 
 func expiry(tool string, after time.Duration) error {

@@ -33,6 +33,7 @@ func (m *Manager) checkFrom(ctx context.Context, req *Request) error {
 	case req.Code == "":
 		req.Code = record.Code
 	}
+	req.sensitive = record.Sensitive
 	return nil
 }
 

@@ -154,6 +154,8 @@ type Request struct {
 	//
 	// Deprecated: the Manager applies its own quota to every run.
 	Turn Turn
+
+	sensitive bool // the run that it continues is
 }
 
 // A Turn is a run's place in a share of the workers.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/dotcall/dotcall/outbound"
@@ -49,6 +50,14 @@ func hideCall(call toolsproxy.CallRecord) toolsproxy.CallRecord {
 	return call
 }
 
+// plainName keeps an error's name unless the script may have put data in it.
+func plainName(name string) string {
+	if plain, _ := regexp.MatchString(`^[A-Z][A-Za-z]{0,14}Error$`, name); plain { // the pattern is valid
+		return name
+	}
+	return "Error"
+}
+
 func seal[T any](ctx context.Context, m *Manager, name string, value T) (string, error) {
 	plain, err := json.Marshal(value)
 	if err != nil {
@@ -85,11 +94,14 @@ func (m *Manager) hide(record Record) Record {
 	defer cancel()
 	shown := &Run{Status: record.Reply.Status, RunID: record.ID, Warnings: []string{hiddenRun}}
 	if failure := record.Reply.Error; failure != nil {
-		shown.Error = &Failure{Name: failure.Name, Message: "(sensitive)", Line: failure.Line}
+		shown.Error = &Failure{Name: plainName(failure.Name), Message: "(sensitive)", Line: failure.Line}
 	}
 	var err error
 	if record.Sealed, err = seal(ctx, m, "the reply of "+record.ID, privateRun{record.Code, record.Reply, record.Whole}); err != nil {
 		shown.Warnings = append(shown.Warnings, "they were not kept at all: "+err.Error())
+	}
+	if record.Error != "" {
+		record.Error = plainName(record.Error)
 	}
 	record.Code, record.Excerpt, record.Reply, record.Whole = "", "(sensitive)", shown, nil
 	return record

@@ -12,6 +12,8 @@ type Memory struct {
 	Sources []string `json:"sources,omitempty"`
 	// SawMask says that the script was handed a masked value.
 	SawMask bool `json:"sawMask,omitempty"`
+	// SawSensitive says that a sensitive tool has answered, so any later call may carry what it said.
+	SawSensitive bool `json:"sawSensitive,omitempty"`
 	// Offered holds the headers that the script wrote out, which must stay masked.
 	Offered []map[string]string `json:"offered,omitempty"`
 	// ReadOnly says that the run began in a process that allowed no writes.

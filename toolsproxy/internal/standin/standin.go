@@ -24,15 +24,16 @@ const (
 )
 
 var (
-	numbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`7391(\d{5})\d{6}`) })
+	numbers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+`) })
 	// marks also finds a string that was changed or encoded, as long as one of its brackets is left.
-	marks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[⟦⟧]|%E2%9F%A[67]|7391\d{11}`) })
+	marks = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)[⟦⟧]|%E2%9F%A[67]`) })
 )
 
 // A Plan holds the stand-ins of one run. It is safe for concurrent use, and its zero value is ready.
 type Plan struct {
 	mu     sync.Mutex        // guards what follows
 	names  map[string]string // the places of the numbers, by their digits
+	calls  map[int]bool      // those that have stand-ins
 	writes map[string]int    // the first write to each source
 	// The plan is sure up to this call, for that reason. The reason is empty while all is sure.
 	sureUpTo int
@@ -44,8 +45,9 @@ func (p *Plan) Make(call int, schema *sources.Schema, resolve func(string) *sour
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.names == nil {
-		p.names = map[string]string{}
+		p.names, p.calls = map[string]string{}, map[int]bool{}
 	}
+	p.calls[call%100_000] = true
 	m := maker{call: call, resolve: resolve, names: p.names}
 	return m.value(schema, "", 0).JSON()
 }
@@ -105,7 +107,9 @@ func (m *maker) merge(shape, schema *sources.Schema, nesting int) bool {
 }
 
 // In reports whether text, or JSON, holds a stand-in or a piece of one.
-func In(text []byte) bool { return marks().Match(text) }
+func (p *Plan) In(text []byte) bool {
+	return marks().Match(text) || p.Spell(string(text)) != string(text)
+}
 
 // Is reports whether a value is one stand-in, which fits whatever type is wanted.
 func Is(v sources.Value) bool {
@@ -117,14 +121,20 @@ func (p *Plan) Spell(text string) string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return numbers().ReplaceAllStringFunc(text, func(digits string) string {
-		call, _ := strconv.Atoi(numbers().FindStringSubmatch(digits)[1]) // they are digits
+		if len(digits) != 15 || !strings.HasPrefix(digits, "7391") {
+			return digits
+		}
+		call, _ := strconv.Atoi(digits[4:9]) // they are digits
+		if !p.calls[call] {
+			return digits
+		}
 		return cmp.Or(p.names[digits], label("number worked out", call))
 	})
 }
 
 // SpellJSON is [Plan.Spell] for JSON, in which such a number becomes a string.
 func (p *Plan) SpellJSON(data []byte) []byte {
-	if !In(data) {
+	if !p.In(data) {
 		return data
 	}
 	value, err := sources.ParseValue(data)

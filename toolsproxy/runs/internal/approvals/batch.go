@@ -30,10 +30,11 @@ func (l *List) leave(seq int) {
 // An error that came sooner would end the script, and with it the writes that the person does want.
 func (l *List) AwaitOthers(ctx context.Context, seq int, park func() (unpark func())) {
 	l.mu.Lock()
+	joined := l.unfinished[seq] != nil
 	l.leave(seq)
 	others := slices.Collect(maps.Values(l.unfinished))
 	l.mu.Unlock()
-	if len(others) == 0 {
+	if !joined || len(others) == 0 {
 		return
 	}
 	defer park()()

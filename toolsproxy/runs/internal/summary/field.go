@@ -10,13 +10,14 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/toolsproxy"
 )
 
 const (
 	valueBytes = 70
 	// listed is how many values of a field are named.
-	listed = 4
+	listed = 6
 	absent = "not given"
 )
 
@@ -51,8 +52,11 @@ func (f *field) classes(numbers []int, key func(string) string) (classes []*clas
 // serial matches the part of a text that counts or names one item among its like.
 var serial = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f-]*[0-9][0-9a-f-]*`) })
 
-// likeness is the same for "Issue 7" and "Issue 120", and for addresses at one domain.
+// likeness is the same for "Issue 7" and "Issue 120", for addresses at one domain, and for URLs at one origin.
 func likeness(value string) string {
+	if origin, err := outbound.ParseOrigin(strings.Trim(value, `"`)); err == nil {
+		return origin
+	}
 	if _, domain, isAddress := strings.Cut(value, "@"); isAddress && !strings.ContainsAny(value, " ,") {
 		return "@" + domain
 	}
@@ -60,28 +64,50 @@ func likeness(value string) string {
 }
 
 func (f *field) describe(numbers []int) (rank int, text string) {
-	same := f.classes(numbers, func(value string) string { return value })
-	isMost := func(c *class) bool { return len(c.calls) > len(numbers)/2 }
+	same, alike := f.classes(numbers, func(value string) string { return value }), f.classes(numbers, likeness)
+	usual, rank := same[0].example, variedRank
+	text = fmt.Sprintf("%d different values, like %s", len(same), shown(usual, ""))
+	odd := slices.Concat(rare(same, len(numbers)), rare(alike, len(numbers)))
 	switch {
 	case len(same) == 1:
-		return sharedRank, "all " + shown(same[0].example, "")
-	case isMost(same[0]):
-		return oddRank, fmt.Sprintf("%s in %d, BUT %s", shown(same[0].example, ""), len(same[0].calls), rarest(same[1:], same[0].example))
-	case len(same) <= listed:
-		return mixedRank, rarest(same, same[0].example)
+		return sharedRank, "all " + shown(usual, "")
+	case len(same[0].calls) > len(numbers)/2:
+		text, odd = fmt.Sprintf("%s in %d", shown(usual, ""), len(same[0].calls)), slices.Concat(same[1:], rare(alike, len(numbers)))
+	case len(same) <= listed && len(odd) == 0:
+		return mixedRank, rarest(same, usual)
 	}
-	text = fmt.Sprintf("%d different values, like %s", len(same), shown(same[0].example, ""))
-	if least, most, ok := f.span(); ok {
-		text = fmt.Sprintf("%d different values, from %s to %s", len(same), least, most)
+	if least, most, ok := f.span(); ok && len(same) > listed {
+		text += fmt.Sprintf(" (all from %s to %s)", least, most)
 	}
-	if alike := f.classes(numbers, likeness); len(alike) > 1 && isMost(alike[0]) {
-		return oddRank, text + ", BUT " + rarest(alike[1:], alike[0].example)
+	if len(odd) > 0 {
+		rank, text = oddRank, text+", BUT "+rarest(lastOfEach(odd), usual)
 	}
-	// Among a few values that are common, one that is rare stands out too.
-	if last := same[len(same)-1]; len(last.calls)*5 <= len(same[len(same)/2].calls) {
-		return oddRank, text + ", BUT " + rarest([]*class{last}, same[0].example)
+	return rank, text
+}
+
+// rare returns the classes that are much smaller than the one that a typical call is in.
+func rare(classes []*class, calls int) []*class {
+	typical, seen := 0, 0
+	for i, c := range classes {
+		if seen < (calls+1)/2 {
+			typical, seen = len(c.calls), seen+len(c.calls)
+		} else if len(c.calls)*5 <= typical || typical > calls/2 {
+			return classes[i:]
+		}
 	}
-	return variedRank, text
+	return nil
+}
+
+// lastOfEach drops a class that is listed again later.
+func lastOfEach(classes []*class) (kept []*class) {
+	seen := map[string]bool{}
+	for _, c := range slices.Backward(classes) {
+		if !seen[c.example] {
+			seen[c.example], kept = true, append(kept, c)
+		}
+	}
+	slices.Reverse(kept)
+	return kept
 }
 
 // rarest names the smallest classes, with the calls in them.
