@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"go/token"
 	"io"
 	"log/slog"
 	"os"
@@ -28,9 +27,6 @@ import (
 	"github.com/dotcall/dotcall/server/internal/store"
 	"github.com/dotcall/dotcall/server/internal/tracing"
 	"github.com/dotcall/dotcall/sources"
-	"github.com/dotcall/dotcall/sources/graphql"
-	mcpsource "github.com/dotcall/dotcall/sources/mcp"
-	"github.com/dotcall/dotcall/sources/openapi"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
@@ -53,27 +49,6 @@ type Server struct {
 	serving sync.Once
 	closeMu sync.Mutex     // guards closers
 	closers []func() error // they undo what New did, last first
-}
-
-// kinds lists the kinds of source, in the order in which they are tried on an unknown one.
-func (s *Server) kinds() []sources.Kind {
-	return append([]sources.Kind{
-		openapi.New(),
-		mcpsource.New(mcpsource.Options{Timeout: s.opts.Limits.MCPTime, Version: Version(), Logger: s.opts.Logger}),
-		graphql.New(),
-	}, s.opts.Kinds...)
-}
-
-func checkKinds(kinds []sources.Kind) error {
-	taken := map[string]bool{"sources": true, "runs": true} // the other groups of tools.executor
-	for _, kind := range kinds {
-		name := kind.Name()
-		if taken[name] || !token.IsIdentifier(name) {
-			return fmt.Errorf("%q can't name a kind of source: it must be an identifier, and not taken", name)
-		}
-		taken[name] = true
-	}
-	return nil
 }
 
 // New opens the store, making it on first use. It starts no worker until it serves or runs a script.

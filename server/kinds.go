@@ -1,0 +1,32 @@
+package server
+
+import (
+	"fmt"
+	"go/token"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/graphql"
+	mcpsource "github.com/dotcall/dotcall/sources/mcp"
+	"github.com/dotcall/dotcall/sources/openapi"
+)
+
+// kinds lists the kinds of source, in the order in which they are tried on an unknown one.
+func (s *Server) kinds() []sources.Kind {
+	return append([]sources.Kind{
+		openapi.New(),
+		mcpsource.New(mcpsource.Options{Timeout: s.opts.Limits.MCPTime, Version: Version(), Logger: s.opts.Logger}),
+		graphql.New(),
+	}, s.opts.Kinds...)
+}
+
+func checkKinds(kinds []sources.Kind) error {
+	taken := map[string]bool{"sources": true, "runs": true} // the other groups of tools.executor
+	for _, kind := range kinds {
+		name := kind.Name()
+		if taken[name] || !token.IsIdentifier(name) {
+			return fmt.Errorf("%q can't name a kind of source: it must be an identifier, and not taken", name)
+		}
+		taken[name] = true
+	}
+	return nil
+}
