@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/dotcall/dotcall/sandbox/internal/wire"
 )
@@ -27,8 +28,9 @@ func (r *run) startCall(ctx context.Context, f wire.Frame) error {
 	}
 	r.calls++
 	call := &Call{ID: validText(f.Part(0)), Seq: r.calls, Args: valueFromWire(args), Options: valueFromWire(options), run: r}
-	if settled := r.noteCall(call, f); settled {
-		return nil
+	callCtx, err := r.place(ctx, call, f.Number)
+	if err != nil || r.noteCall(call, f) {
+		return err
 	}
 
 	r.mu.Lock()
@@ -47,7 +49,7 @@ func (r *run) startCall(ctx context.Context, f wire.Frame) error {
 		r.inFlight[call] = &callState{size: f.Size()}
 		seq := call.Seq // the host may write to call
 		start := func() {
-			reply := r.perform(ctx, call, seq)
+			reply := r.perform(callCtx, call, seq)
 			if ctx.Err() != nil {
 				// The call saw the cancellation first. The script must not catch it.
 				r.stop(cancelled(ctx))
@@ -76,6 +78,9 @@ func (r *run) perform(ctx context.Context, call *Call, seq int) (reply wire.Fram
 	if err != nil {
 		return rejection(seq, err)
 	}
+	if p := value.Program; p != nil {
+		return wire.Frame{Kind: wire.Launch, Number: seq, Parts: slices.Concat([][]byte{[]byte(p.Code), []byte(p.Label)}, p.Input.toWire().Parts(), p.Previous.toWire().Parts())}
+	}
 	reply = wire.Frame{Kind: wire.Resolve, Number: seq, Parts: value.toWire().Parts()}
 	if value.StandIn {
 		reply.Parts = append(reply.Parts, []byte{1})
@@ -101,5 +106,6 @@ func (r *run) finishCall(call *Call, reply wire.Frame) {
 	if state.parks > 0 {
 		r.parkedCalls--
 	}
+	r.noteAnswer(reply)
 	r.wakeWith(reply)
 }

@@ -27,18 +27,18 @@ type replay struct {
 
 // startFrame returns the frame that starts the script, and begins its tape or its replay.
 func (r *run) startFrame(s Script) wire.Frame {
-	f := wire.Frame{Kind: wire.Run, Parts: [][]byte{[]byte(s.Code), s.Spec}}
+	f := wire.Frame{Kind: wire.Run, Parts: append([][]byte{[]byte(s.Code), s.Spec, nil, nil}, s.Input.toWire().Parts()...)}
 	if r.tape = s.Tape; r.tape != nil && r.tape.earlier != nil {
 		r.replay, r.tape.earlier = r.tape.earlier, nil
 		b := r.replay.budget
 		r.replay.inputs = append(r.replay.inputs, wire.DurationFrame(wire.Live, 0, b.timeUsed, b.cpuLeft))
-		f.Number, f.Parts = wire.Replaying, append(f.Parts, r.replay.seed, r.replay.readings)
+		f.Number, f.Parts[2], f.Parts[3] = wire.Replaying, r.replay.seed, r.replay.readings
 		return f
 	}
 	seed := make([]byte, wire.SeedSize)
 	_, _ = rand.Read(seed) // never fails
 	r.tape.add(tapeBegin, tapeFormat, seed)
-	f.Parts = append(f.Parts, seed)
+	f.Parts[2] = seed
 	return f
 }
 
@@ -88,6 +88,7 @@ func (r *run) play(handled int) {
 		p.inputs[0] = wire.Frame{}
 		p.inputs, p.ahead, bytesAhead = p.inputs[1:], append(p.ahead, f.Size()), bytesAhead+f.Size()
 		r.sent++
+		r.noteAnswer(f)
 		r.worker.enqueue(f)
 	}
 	if len(p.ahead) == 0 && r.state != stateEnded {

@@ -50,6 +50,7 @@ type run struct {
 	callsDone   <-chan struct{}              // closed by cancelCalls
 	nested      map[int]chan<- nestedOutcome // by id, until the worker reports their end
 	lastNested  int
+	programs    programs
 	schedule
 }
 
@@ -122,6 +123,8 @@ func (r *run) serve(ctx context.Context) (wire.Frame, error) {
 			}
 		case f.Kind == wire.StandInUsed && r.standInUsed != nil:
 			r.standInUsed(wire.Clip(validText(f.Part(0)), wire.MaxName), r.calls)
+		case f.Kind == wire.Landed:
+			r.land(f.Number)
 		case f.Kind == wire.Readings:
 			r.tape.add(tapeReadings, 0, f.Part(0))
 		case f.Kind == wire.Idle:

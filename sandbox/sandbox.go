@@ -45,6 +45,8 @@ func RunWorker() {
 type Script struct {
 	// Code is JavaScript or TypeScript, in a Markdown fence or not.
 	Code string
+	// Input is the global input.
+	Input Value
 	// Timeout, if positive, lowers Limits.Time for this run.
 	Timeout time.Duration
 	// Spec, if set, is a JSON document of at most 128 MiB. The script gets it as
@@ -92,6 +94,9 @@ type Call struct {
 	// Args and Options are the first two arguments. Each may be any JSON value,
 	// and a BigInt is written as bare digits.
 	Args, Options Value
+	// Within is the label of the [Program] that makes the call, and Depth says how deeply that is nested. The run's own script has neither.
+	Within string
+	Depth  int
 
 	run *run
 }
@@ -126,6 +131,20 @@ type Value struct {
 	Blobs []Blob
 	// StandIn, in an answer, says that JSON is only its shape. An object in it with the key "⟦" may be anything.
 	StandIn bool `json:"-"`
+	// Program, in an answer, stands for the value that it will return.
+	Program *Program `json:"-"`
+}
+
+// A Program is a script that answers a call. It gets a fresh runtime in the run's worker, and is
+// part of the run in every other way: its calls, logs and timers are the run's, and it is replayed with it.
+//
+// Deprecated: for use inside dotcall only.
+type Program struct {
+	Code string
+	// Label names it in its calls. The part before any # names it in its errors.
+	Label string
+	// Input and Previous are the globals of those names.
+	Input, Previous Value
 }
 
 // A Blob is bytes at one place in a Value. From a script, the JSON there is

@@ -27,7 +27,10 @@ const (
 	tapeKeys     wire.Kind = 6 // the prefix, and the names as JSON
 	tapeReadings wire.Kind = 7 // as wire.Readings
 	tapeBudget   wire.Kind = 8 // number: the limit on calls; time used, time left, CPU time left
+	tapeLaunch   wire.Kind = 9 // as wire.Launch
 )
+
+var answerKinds = map[wire.Kind]wire.Kind{tapeResolve: wire.Resolve, tapeReject: wire.Reject, tapeLaunch: wire.Launch}
 
 // entryBytes is about what an entry takes in memory beside its parts.
 const entryBytes = 100
@@ -96,8 +99,8 @@ func (t *Tape) load(f wire.Frame) error {
 		return errors.New("the log has no beginning")
 	case f.Kind == tapeCall:
 		r.calls = append(r.calls, f.Part(0))
-	case (f.Kind == tapeResolve || f.Kind == tapeReject) && f.Number >= 1 && f.Number <= len(r.calls) && !r.settled[f.Number]:
-		f.Kind = map[wire.Kind]wire.Kind{tapeResolve: wire.Resolve, tapeReject: wire.Reject}[f.Kind]
+	case answerKinds[f.Kind] != 0 && f.Number >= 1 && f.Number <= len(r.calls) && !r.settled[f.Number]:
+		f.Kind = answerKinds[f.Kind]
 		r.inputs, r.settled[f.Number] = append(r.inputs, f), true
 	case f.Kind == tapeWake:
 		r.inputs = append(r.inputs, wire.Frame{Kind: wire.Wake})
@@ -184,6 +187,8 @@ func (t *Tape) addInput(f wire.Frame) {
 		t.add(tapeResolve, f.Number, f.Parts...)
 	case wire.Reject:
 		t.add(tapeReject, f.Number, f.Parts...)
+	case wire.Launch:
+		t.add(tapeLaunch, f.Number, f.Parts...)
 	case wire.Wake, wire.Nest: // a nested script isn't replayed, but its start lets timers fire
 		t.add(tapeWake, 0)
 	}

@@ -23,6 +23,8 @@ const (
 	ForArguments Purpose = iota
 	// ForResult writes a BigInt as a string, and a promise as its value.
 	ForResult
+	// ForCaller is ForResult for a value that another script gets, so a BigInt stays one.
+	ForCaller
 	// forStringify follows JSON.stringify, with a BigInt as bare digits.
 	forStringify
 )

@@ -21,11 +21,11 @@ import (
 // A Kind says what a frame means.
 type Kind uint8
 
-// Frames from the parent. Resolve, Reject, Wake, Delay, Nest, Live and Abandon
+// Frames from the parent. Resolve, Reject, Wake, Delay, Nest, Live, Abandon and Launch
 // wake the worker, and both sides count those.
 const (
 	Setup   Kind = iota + 1 // Limits as JSON
-	Run                     // number: Replaying or 0; code, spec, a seed, the Readings to replay
+	Run                     // number: Replaying or 0; code, spec, a seed, the Readings to replay, the input as a Value
 	Resolve                 // number: the call; a Value; a third part if that is the shape of a stand-in
 	Reject                  // number: the call; a Failure
 	Wake                    // a timer is due
@@ -34,13 +34,14 @@ const (
 	Nest                    // number: an id; code, spec. Starts a script inside the current run
 	Live                    // the time used so far, and the CPU time left. Ends a replay
 	Abandon                 // ends a run that is idle, and spares its worker
+	Launch                  // number: a call, which a script of its own answers; code, label, and input and previous as Values
 )
 
 // Frames from the worker. In Idle, Return and Fail the number counts the waking
 // frames that it has handled in this run.
 const (
 	Ready        Kind = iota + 64 // layers of confinement as JSON
-	Call                          // id, then two Values; calls are numbered from 1 by their order
+	Call                          // number: the Launch whose script makes it, or 0; id, then two Values. Calls are numbered from 1 by their order
 	ListKeys                      // a dotted prefix
 	Log                           // a line
 	Idle                          // the duration until the next timer, or 0; the CPU time left
@@ -50,6 +51,7 @@ const (
 	NestedFail                    // number: the id from Nest; a Failure
 	Readings                      // what the script read from its clocks since the last frame
 	StandInUsed                   // which one; sent for the first use only
+	Landed                        // number: a Launch, whose script has ended
 )
 
 // Replaying, as the number of a Run, says that the frames up to Live are those of an earlier run.
@@ -65,7 +67,7 @@ const SeedSize = 32
 const Retire = -1
 
 const (
-	maxParts   = 5
+	maxParts   = 6
 	headerSize = 6
 	bufferSize = 32 << 10
 )

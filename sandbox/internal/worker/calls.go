@@ -24,35 +24,41 @@ type calls struct {
 	mainArgument goja.Value              // tools or spec, for a script that is a function
 	toolIDs      map[*goja.Object]string // of each Proxy under tools
 
+	outstanding int
+	usedStandIn bool
+	*traffic
+}
+
+// traffic is the calls of all the scripts in a run.
+type traffic struct {
+	parent   *parent
 	sent     int // the number of the last call sent
 	inFlight map[int]*call
 	bytes    int     // of the calls in flight
 	held     []*call // until their arguments fit within wire.MaxArguments
-
-	usedStandIn bool
 }
 
 type call struct {
+	owner           *script
 	frame           wire.Frame // until it is sent
 	size            int
 	stack           []goja.StackFrame
 	resolve, reject func(any) error
 }
 
-func (c *calls) outstanding() int { return len(c.inFlight) + len(c.held) }
-
 // call starts a call and returns its promise. Its arguments are written now, so
 // later changes to them don't reach the host.
 func (s *script) call(id string, args []goja.Value) goja.Value {
 	promise, resolve, reject := s.VM.NewPromise()
-	c := &call{resolve: resolve, reject: reject, stack: s.VM.CaptureCallStack(callStackDepth, nil)}
+	c := &call{owner: s, resolve: resolve, reject: reject, stack: s.VM.CaptureCallStack(callStackDepth, nil)}
 	thrown := s.VM.Try(func() { c.frame = s.callFrame(id, args) })
 	if thrown != nil {
 		jsvalue.Must(reject(thrown.Value()))
 	} else {
 		c.size = c.frame.Size()
 		s.calls.held = append(s.calls.held, c)
-		s.sendHeld()
+		s.calls.outstanding++
+		s.calls.sendHeld()
 	}
 	return s.VM.ToValue(promise)
 }
@@ -61,7 +67,7 @@ func (s *script) callFrame(id string, args []goja.Value) wire.Frame {
 	if id == "" {
 		panic(s.NewError("TypeError", "tools isn't a function: call tools.source.group.operation({...}), or tools[id]({...})"))
 	}
-	f := wire.Frame{Kind: wire.Call, Parts: [][]byte{[]byte(id)}}
+	f := wire.Frame{Kind: wire.Call, Number: s.launch, Parts: [][]byte{[]byte(id)}}
 	for i, what := range []string{"arguments", "options"} {
 		value, err := s.Encode(goja.FunctionCall{Arguments: args}.Argument(i), jsvalue.ForArguments, wire.MaxArguments)
 		f.Parts = append(f.Parts, value.Parts()...)
@@ -77,29 +83,30 @@ func (s *script) callFrame(id string, args []goja.Value) wire.Frame {
 
 // sendHeld sends calls in the order they were made. They are written together
 // when the script next waits, or sooner if they fill the buffer.
-func (s *script) sendHeld() {
-	calls := &s.calls
-	if calls.inFlight == nil {
-		calls.inFlight = map[int]*call{}
-	}
+func (calls *traffic) sendHeld() {
 	for len(calls.held) > 0 && calls.bytes+calls.held[0].size <= wire.MaxArguments {
 		c := calls.held[0]
 		calls.held = calls.held[1:]
 		calls.sent++
 		calls.bytes += c.size
 		calls.inFlight[calls.sent] = c
-		s.parent.buffer(c.frame)
+		calls.parent.buffer(c.frame)
 		c.frame = wire.Frame{}
 	}
 }
 
-// settle resolves or rejects the call that f answers.
-func (s *script) settle(f wire.Frame) {
-	c := s.calls.inFlight[f.Number]
-	delete(s.calls.inFlight, f.Number)
-	s.calls.bytes -= c.size
-	s.sendHeld()
+// take returns a call that has been answered.
+func (calls *traffic) take(number int) *call {
+	c := calls.inFlight[number]
+	delete(calls.inFlight, number)
+	calls.bytes -= c.size
+	calls.sendHeld()
+	return c
+}
 
+// settle resolves or rejects a call with the answer in f.
+func (s *script) settle(c *call, f wire.Frame) {
+	s.calls.outstanding--
 	var value goja.Value
 	thrown := s.VM.Try(func() { value = s.answer(f) })
 	if thrown == nil {

@@ -17,6 +17,8 @@ type run struct {
 	stopwatch *stopwatch
 	top       *script
 	nested    []nestedScript // those that haven't ended, oldest first
+	launched  []launched     // oldest first, until their callers have their outcomes
+	forTop    []answer       // what the frame in hand has given the top script
 
 	handled int  // frames that woke this run
 	retire  bool // a script's outcome asked for it
@@ -31,6 +33,7 @@ func newRun(p *parent, limits wire.Limits, w *watchdog) *run {
 	top := newScript(p, limits, &stopwatch{})
 	top.readings = &p.readings
 	top.logs = new(wire.NewLogBudget(limits.Logs))
+	top.calls.traffic = &traffic{parent: p, inFlight: map[int]*call{}}
 	top.installTools()
 	return &run{parent: p, watchdog: w, stopwatch: top.stopwatch, top: top}
 }
@@ -44,7 +47,7 @@ func (r *run) execute(start wire.Frame) wire.Frame {
 	} else {
 		r.stopwatch.start = time.Now()
 	}
-	end := r.top.advance(func() error { return r.top.start(start.Part(0), start.Part(1)) })
+	end := r.top.advance(func() error { return r.top.start(start.Part(0), start.Part(1), wire.Frame{Parts: start.Parts[4:]}) })
 	for end == nil {
 		end = r.handle(r.wait())
 	}
@@ -70,10 +73,16 @@ func (o *outcome) frame(returned, failed wire.Kind, number int) wire.Frame {
 func (r *run) wait() wire.Frame {
 	now := r.stopwatch.elapsed()
 	soonest := r.top.timers.next(now)
-	for _, n := range r.nested {
-		if next := n.timers.next(now); next > 0 && (soonest == 0 || next < soonest) {
+	consider := func(s *script) {
+		if next := s.timers.next(now); s.end == nil && next > 0 && (soonest == 0 || next < soonest) {
 			soonest = next
 		}
+	}
+	for _, n := range r.nested {
+		consider(n.script)
+	}
+	for _, l := range r.launched {
+		consider(l.script)
 	}
 	r.parent.send(wire.DurationFrame(wire.Idle, r.handled, soonest, r.watchdog.cpuLeft()))
 	r.watchdog.set(waiting)
@@ -99,19 +108,26 @@ func (r *run) handle(f wire.Frame) *outcome {
 		*r.stopwatch = stopwatch{start: time.Now(), base: max(r.stopwatch.base, f.Duration(0))}
 		r.watchdog.allowCPU(min(f.Duration(1), r.top.limits.CPU))
 		return nil
+	case wire.Resolve, wire.Reject:
+		r.deliver(answer{r.top.calls.take(f.Number), f})
+	case wire.Launch:
+		r.launch(r.top.calls.take(f.Number), f)
 	case wire.Nest:
 		n := nestedScript{newScript(r.parent, r.top.limits, r.stopwatch), f.Number}
 		_, _ = rand.Read(n.seed[:]) // never fails
-		if ended := r.advanceNested(n, func() error { return n.start(f.Part(0), f.Part(1)) }); !ended {
+		if ended := r.advanceNested(n, func() error { return n.start(f.Part(0), f.Part(1), wire.Frame{}) }); !ended {
 			r.nested = append(r.nested, n)
 		}
 	}
 	r.nested = slices.DeleteFunc(r.nested, func(n nestedScript) bool {
 		return n.timers.anyDue(r.stopwatch.elapsed()) && r.advanceNested(n, n.fireTimers)
 	})
+	r.advanceLaunched()
+	answers := r.forTop
+	r.forTop = nil
 	return r.top.advance(func() error {
-		if f.Kind == wire.Resolve || f.Kind == wire.Reject {
-			if err := r.top.runTask(func() { r.top.settle(f) }); err != nil {
+		for _, a := range answers {
+			if err := r.top.runTask(a.settle); err != nil {
 				return err
 			}
 		}

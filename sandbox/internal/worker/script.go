@@ -23,6 +23,9 @@ import (
 // between calls, and short enough not to wait for a Promise.race's unused timeout.
 const timerGrace = time.Second
 
+// given names the globals that a script can be started with.
+var given = []string{"input", "previous"}
+
 // A script is one program in a runtime of its own, with its timers and calls.
 // Only the main goroutine uses it.
 type script struct {
@@ -33,6 +36,9 @@ type script struct {
 	calls    calls
 	timers   timers
 	rejected rejections
+	// launch is the call that the script answers, or 0. Once such a script has ended, end is set.
+	launch int
+	end    *outcome
 
 	stopwatch *stopwatch
 	readings  *readings // nil for a nested script
@@ -63,6 +69,9 @@ func newScript(p *parent, limits wire.Limits, w *stopwatch) *script {
 	s.InstallJSON()
 	globals.Install(s.Realm, s)
 	s.installTimers()
+	for _, name := range given {
+		jsvalue.DefineHidden(vm.GlobalObject(), name, goja.Undefined())
+	}
 	return s
 }
 
@@ -121,8 +130,8 @@ func (s *script) runTask(f func()) error {
 }
 
 // start runs the code as far as it can go without waiting. A document, if there
-// is one, becomes the global spec.
-func (s *script) start(code, document []byte) error {
+// is one, becomes the global spec. values holds those of the given globals, as far as it goes.
+func (s *script) start(code, document []byte, values wire.Frame) error {
 	program, failure := source.Compile(string(code))
 	if failure != nil {
 		return failure
@@ -130,6 +139,12 @@ func (s *script) start(code, document []byte) error {
 	return s.runTask(func() {
 		if document != nil {
 			s.replaceToolsWithSpec(spec.Open(s.Realm, document))
+		}
+		for i, name := range given {
+			value, err := values.Value(2 * i)
+			if jsvalue.Must(err); value.JSON != nil {
+				jsvalue.DefineHidden(s.VM.GlobalObject(), name, s.Decode(value))
+			}
 		}
 		body, err := s.VM.RunProgram(program)
 		jsvalue.Must(err)
@@ -173,7 +188,7 @@ func (s *script) result() (wire.Value, error) {
 	switch {
 	case s.main.State() == goja.PromiseStateRejected:
 		return wire.Value{}, thrown{s.main.Result()}
-	case s.calls.outstanding() > 0:
+	case s.calls.outstanding > 0:
 		s.graceEnd = 0
 		return wire.Value{}, jsvalue.ErrPending
 	case s.main.State() == goja.PromiseStatePending:
@@ -189,12 +204,16 @@ func (s *script) result() (wire.Value, error) {
 }
 
 func (s *script) encodeResult() (result wire.Value, err error) {
-	encode := func() { result, err = s.Encode(s.main.Result(), jsvalue.ForResult, s.limits.Result) }
+	purpose := jsvalue.ForResult
+	if s.launch != 0 {
+		purpose = jsvalue.ForCaller
+	}
+	encode := func() { result, err = s.Encode(s.main.Result(), purpose, s.limits.Result) }
 	if thrown := s.runTask(encode); thrown != nil {
 		return result, thrown
 	}
 	switch {
-	case s.calls.outstanding() > 0: // a getter made a call
+	case s.calls.outstanding > 0: // a getter made a call
 		return result, jsvalue.ErrPending
 	case errors.Is(err, jsvalue.ErrPending):
 		return result, s.stillPending()
