@@ -97,7 +97,7 @@ func (r *activeRun) run() {
 		r.req.Turn.Wait(r.ctx)
 	}
 	r.apply(state.Start)
-	script := sandbox.Script{Code: r.req.Code, Timeout: r.req.Timeout, Tape: r.log.Tape}
+	script := sandbox.Script{Code: r.req.Code, Input: r.req.Input, Timeout: r.req.Timeout, Tape: r.log.Tape}
 	if r.session.Plan != nil {
 		script.StandInUsed = r.session.Plan.Used
 	}

@@ -33,6 +33,12 @@ func (m *Manager) checkFrom(ctx context.Context, req *Request) error {
 	case req.Code == "":
 		req.Code = record.Code
 	}
+	if req.Input.JSON == nil && record.Input != "" {
+		if record.Input == inputNotKept || strings.Contains(record.Input, credentials.Marker) {
+			return sources.Errorf(sources.ArgumentError, "the journal doesn't have all of the input of run %s. Pass it again, at the command line", record.ID)
+		}
+		req.Input.JSON = []byte(record.Input)
+	}
 	req.sensitive = record.Sensitive
 	return nil
 }

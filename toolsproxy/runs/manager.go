@@ -140,6 +140,8 @@ type Request struct {
 	Caller toolsproxy.Caller
 	// Code may be left out with From, and is then that run's.
 	Code string
+	// Input is the script's global input. With From, it too defaults to that run's.
+	Input sandbox.Value
 	// From is one of the caller's ended runs. A write that is identical to one which that
 	// run or its ancestors finished gets the recorded answer, and isn't sent.
 	From string
@@ -202,7 +204,7 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 	}
 	r := m.newActiveRun(ctx, id, req)
 	r.log = replay.New(m.opts.Vault, r.id, m.opts.ReplayBytes, func() replay.Request {
-		return replay.Request{Code: []byte(req.Code), Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From}
+		return replay.Request{Code: []byte(req.Code), Input: req.Input, Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From}
 	})
 	if err = r.openSession(ctx, toolsproxy.SessionOptions{Earlier: earlier}); err == nil {
 		err = m.admit(r)

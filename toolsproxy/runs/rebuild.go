@@ -48,7 +48,7 @@ func (m *Manager) rebuild(ctx context.Context, record Record) (*activeRun, error
 	if err != nil {
 		return nil, err
 	}
-	r := m.newActiveRun(context.Background(), record.ID, Request{Caller: req.Caller, Code: string(req.Code), Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From})
+	r := m.newActiveRun(context.Background(), record.ID, Request{Caller: req.Caller, Code: string(req.Code), Input: req.Input, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From})
 	r.life, r.log, r.decisions = record.Lease.Life+1, log, -1
 	r.loadCalls(key, sealed.Calls, opts.Resumed)
 	for _, a := range asked {

@@ -20,6 +20,8 @@ type entry = journal.Entry[Batch]
 // codeKept is the bytes of a script that its row holds.
 const codeKept = 2 << 20
 
+const inputNotKept = "(not kept: it was too large, or held files)"
+
 // A recorder notes what one run does, and hands it to the journal.
 type recorder struct {
 	run     *activeRun
@@ -132,7 +134,7 @@ func (c *recorder) putRow(b *Batch) {
 	}
 	record := c.record()
 	if !c.withCode.Load() {
-		record.Code, record.Excerpt, record.Reply.Logs = "", "", nil
+		record.Code, record.Input, record.Excerpt, record.Reply.Logs = "", "", "", nil
 	}
 	b.Runs = append(b.Runs, c.run.m.hide(record))
 }
@@ -147,7 +149,11 @@ func (c *recorder) record() Record {
 	}
 	code := maskText(c.run.session, cut(c.run.req.Code, codeKept))
 	summary.Excerpt = cut(strings.Join(strings.Fields(cut(code, 4*excerptLength)), " "), excerptLength)
-	return Record{Summary: summary, Code: code, Reply: reply, Lease: Lease{Life: c.run.life, HasLog: c.shared.Load()}}
+	input := inputNotKept
+	if given := c.run.req.Input; len(given.JSON) <= codeKept && len(given.Blobs) == 0 {
+		input = maskText(c.run.session, string(given.JSON))
+	}
+	return Record{Summary: summary, Code: code, Input: input, Reply: reply, Lease: Lease{Life: c.run.life, HasLog: c.shared.Load()}}
 }
 
 func (c *recorder) soFar() (summary Summary, reply *Run, progress string) {

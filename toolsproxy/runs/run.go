@@ -156,7 +156,9 @@ func (s Summary) belongsTo(caller toolsproxy.Caller) bool {
 // A Record is a run's row in the journal: its summary, its code and its reply.
 type Record struct {
 	Summary
-	Code  string `json:"code"`
+	Code string `json:"code"`
+	// Input is the script's input as JSON. It is in words if that was too large to keep, or held files.
+	Input string `json:"input,omitempty"`
 	Reply *Run   `json:"reply"`
 	// Whole is the result, when Reply doesn't hold all of it.
 	Whole *sandbox.Value `json:"-"`

@@ -81,6 +81,7 @@ func unseal[T any](ctx context.Context, m *Manager, name, text string, into *T) 
 // privateRun is the sealed part of a record.
 type privateRun struct {
 	Code  string         `json:"code"`
+	Input string         `json:"input,omitempty"`
 	Reply *Run           `json:"reply"`
 	Whole *sandbox.Value `json:"whole,omitempty"`
 }
@@ -97,13 +98,13 @@ func (m *Manager) hide(record Record) Record {
 		shown.Error = &Failure{Name: plainName(failure.Name), Message: "(sensitive)", Line: failure.Line}
 	}
 	var err error
-	if record.Sealed, err = seal(ctx, m, "the reply of "+record.ID, privateRun{record.Code, record.Reply, record.Whole}); err != nil {
+	if record.Sealed, err = seal(ctx, m, "the reply of "+record.ID, privateRun{record.Code, record.Input, record.Reply, record.Whole}); err != nil {
 		shown.Warnings = append(shown.Warnings, "they were not kept at all: "+err.Error())
 	}
 	if record.Error != "" {
 		record.Error = plainName(record.Error)
 	}
-	record.Code, record.Excerpt, record.Reply, record.Whole = "", "(sensitive)", shown, nil
+	record.Code, record.Input, record.Excerpt, record.Reply, record.Whole = "", "", "(sensitive)", shown, nil
 	return record
 }
 
@@ -116,7 +117,7 @@ func (m *Manager) reveal(ctx context.Context, record *Record) error {
 	if err := unseal(ctx, m, "the reply of "+record.ID, record.Sealed, &private); err != nil {
 		return err
 	}
-	record.Code, record.Reply, record.Whole, record.Sealed = private.Code, private.Reply, private.Whole, ""
+	record.Code, record.Input, record.Reply, record.Whole, record.Sealed = private.Code, private.Input, private.Reply, private.Whole, ""
 	return nil
 }
 

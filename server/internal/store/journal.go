@@ -13,6 +13,7 @@ import (
 // runRecord is the part of a run that lists don't need.
 type runRecord struct {
 	Code   string    `json:"code"`
+	Input  string    `json:"input,omitempty"`
 	Reply  *runs.Run `json:"reply"`
 	Sealed string    `json:"sealed,omitempty"`
 }
@@ -174,7 +175,7 @@ func (s *Store) runColumns(r runs.Record) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, err := toJSON(runRecord{r.Code, r.Reply, r.Sealed})
+	record, err := toJSON(runRecord{r.Code, r.Input, r.Reply, r.Sealed})
 	if err != nil {
 		return nil, err
 	}

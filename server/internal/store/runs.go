@@ -34,7 +34,7 @@ func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
 	if err != nil {
 		return r, err
 	}
-	r.Code, r.Reply, r.Sealed = record.Code, record.Reply, record.Sealed
+	r.Code, r.Input, r.Reply, r.Sealed = record.Code, record.Input, record.Reply, record.Sealed
 	r.Whole, err = unpackValue(whole)
 	return r, err
 }

@@ -8,12 +8,14 @@ package approvals
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/toolsproxy"
 )
 
@@ -147,7 +149,7 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 				_ = l.Collect() // the loop tries again
 			}
 		case <-ctx.Done():
-			l.withdraw(w)
+			l.withdraw(w, errors.Is(context.Cause(ctx), sandbox.ErrProgramEnded))
 			return Decision{Ruling: Closed}, context.Cause(ctx)
 		}
 	}
@@ -175,15 +177,15 @@ func (l *List) enqueue(w *waiter) (by string, granted bool) {
 	return "", false
 }
 
-// withdraw takes a question back. An upstream's own can end while the run goes
+// withdraw takes a question back. An upstream's own, or a saved script's, can end while the run goes
 // on, so its row is closed here. The end of the run closes all the others in one step.
-func (l *List) withdraw(w *waiter) {
+func (l *List) withdraw(w *waiter, runGoesOn bool) {
 	var hasRow bool
 	l.update(func() {
 		hasRow = w.stage != gathering
 		l.settle(w, outcome{})
 	})
-	if hasRow && w.Form != nil {
+	if hasRow && (runGoesOn || w.Form != nil) {
 		_ = l.rows.Decide([]string{w.ID}, Closed, "") // or else the end of the run does
 	}
 }

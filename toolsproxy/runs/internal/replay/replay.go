@@ -28,6 +28,7 @@ import (
 // A Request is what a run was started with.
 type Request struct {
 	Code    []byte            `json:"code"`
+	Input   sandbox.Value     `json:"input,omitzero"`
 	Caller  toolsproxy.Caller `json:"caller"`
 	Timeout time.Duration     `json:"timeout,omitempty"`
 	DryRun  bool              `json:"dryRun,omitempty"`
