@@ -22,7 +22,10 @@ type nestedOutcome struct {
 
 // runNested runs a script in the run's own worker, and waits for its end.
 func (r *run) runNested(ctx context.Context, s Script) (Value, *Error) {
-	if len(s.Spec) == 0 {
+	parts := [][]byte{[]byte(s.Code), s.Spec}
+	if s.Check {
+		parts = append(parts, []byte{wire.Checking})
+	} else if len(s.Spec) == 0 {
 		return Value{}, &Error{Name: "Error", Message: "a script with a Parent has no tools, so it needs a Spec"}
 	}
 	size := min(int64(len(s.Spec))+runtimeBytes, r.limits.Memory/nestedShare)
@@ -35,7 +38,7 @@ func (r *run) runNested(ctx context.Context, s Script) (Value, *Error) {
 	r.mu.Lock()
 	r.lastNested++
 	r.nested[r.lastNested] = done
-	r.wakeWith(wire.Frame{Kind: wire.Nest, Number: r.lastNested, Parts: [][]byte{[]byte(s.Code), s.Spec}})
+	r.wakeWith(wire.Frame{Kind: wire.Nest, Number: r.lastNested, Parts: parts})
 	callsDone := r.callsDone
 	r.mu.Unlock()
 	r.worker.flush()

@@ -39,6 +39,9 @@ func (r *run) startFrame(s Script) wire.Frame {
 	_, _ = rand.Read(seed) // never fails
 	r.tape.add(tapeBegin, tapeFormat, seed)
 	f.Parts[2] = seed
+	if s.Check {
+		f.Number = wire.Checking
+	}
 	return f
 }
 

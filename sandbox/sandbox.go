@@ -47,6 +47,8 @@ type Script struct {
 	Code string
 	// Input is the global input.
 	Input Value
+	// Check only compiles the code.
+	Check bool
 	// Timeout, if positive, lowers Limits.Time for this run.
 	Timeout time.Duration
 	// Spec, if set, is a JSON document of at most 128 MiB. The script gets it as

@@ -13,12 +13,15 @@ type Contents struct {
 	Rules   int `json:"rules"`
 	Tokens  int `json:"tokens"`
 	Runs    int `json:"runs"`
+	// Schedules are paused once they are restored.
+	Schedules int `json:"schedules,omitempty"`
 	// NeedsKey says that it holds sealed secrets. Their key is not in it.
 	NeedsKey bool `json:"needsKey"`
 }
 
 func contentsOf(rows store.Rows) Contents {
-	return Contents{Sources: rows["sources"], Rules: rows["rules"] + rows["narrow_rules"], Tokens: rows["tokens"], Runs: rows["runs"], NeedsKey: rows["secrets"] > 0}
+	return Contents{Sources: rows["sources"], Rules: rows["rules"] + rows["narrow_rules"], Tokens: rows["tokens"], Runs: rows["runs"], Schedules: rows["schedules"],
+		NeedsKey: rows["secrets"] > 0}
 }
 
 // Backup writes all that is stored, as it was at one moment, in a form that both engines can restore.

@@ -72,7 +72,7 @@ func (o HTTPOptions) checked() (HTTPOptions, error) {
 	return o, nil
 }
 
-// Handler returns the routes: the console, /mcp, /healthz, /readyz and /metrics.
+// Handler returns the routes: the console, /mcp, /healthz, /readyz and /metrics. From then on, the server runs the schedules.
 func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	opts, err := opts.checked()
 	if err != nil {
@@ -85,6 +85,7 @@ func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	s.serving.Do(s.startServing)
 	s.startMetrics()
 	s.runs.ActAsServer()
+	s.scheduling.Do(s.startScheduling)
 	e := echo.New()
 	e.Logger.SetOutput(slog.NewLogLogger(s.opts.Logger.Handler(), slog.LevelWarn).Writer())
 	e.Pre(refuseForeignHosts(opts))

@@ -8,6 +8,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/server/internal/metrics"
+	"github.com/dotcall/dotcall/server/internal/notify"
 	"github.com/dotcall/dotcall/server/internal/tracing"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
@@ -48,6 +49,21 @@ func (s *Server) startTracing() error {
 	s.tracer = tracing.New(exporter, Version())
 	s.onClose(s.tracer.Close)
 	s.opts.Fetcher = s.tracer.Fetcher(s.opts.Fetcher)
+	return nil
+}
+
+func (s *Server) startNotifying() error {
+	if s.opts.NotifyURL == "" {
+		return nil
+	}
+	address, err := url.Parse(s.opts.NotifyURL)
+	if _, notHTTP := outbound.ParseOrigin(s.opts.NotifyURL); err != nil || notHTTP != nil || address.User != nil {
+		return errors.New("--notify-url is not a URL like https://chat.example/hooks/KEY, with no user or password")
+	}
+	s.notifier = notify.New(notify.Options{
+		URL: address, Client: s.serviceClient(s.opts.NotifyURL), Logger: s.opts.Logger, Approvals: s.store.Approvals, ConsoleURL: s.store.ConsoleURL,
+	})
+	s.onClose(s.notifier.Close)
 	return nil
 }
 

@@ -37,6 +37,9 @@ type Options struct {
 	// RequireConfinement refuses to start unless the system can confine the workers.
 	RequireConfinement bool
 
+	// NotifyURL, if set, gets a JSON message when an approval waits or a scheduled run fails. It is never logged.
+	NotifyURL string
+
 	Limits Limits
 	Traces Traces
 	// Logger defaults to one that discards.

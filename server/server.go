@@ -24,6 +24,7 @@ import (
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/server/internal/mcpserver"
 	"github.com/dotcall/dotcall/server/internal/metrics"
+	"github.com/dotcall/dotcall/server/internal/notify"
 	"github.com/dotcall/dotcall/server/internal/store"
 	"github.com/dotcall/dotcall/server/internal/tracing"
 	"github.com/dotcall/dotcall/sources"
@@ -46,9 +47,12 @@ type Server struct {
 	tracer  *tracing.Tracer                 // nil unless traces are on
 	metrics atomic.Pointer[metrics.Metrics] // nil until HTTP is served
 
-	serving sync.Once
-	closeMu sync.Mutex     // guards closers
-	closers []func() error // they undo what New did, last first
+	notifier *notify.Notifier // nil unless there is a URL
+
+	serving, scheduling sync.Once
+	scheduler           atomic.Pointer[context.CancelFunc] // it stops the starting of scheduled runs
+	closeMu             sync.Mutex                         // guards closers
+	closers             []func() error                     // they undo what New did, last first
 }
 
 // New opens the store, making it on first use. It starts no worker until it serves or runs a script.
@@ -96,6 +100,9 @@ func (s *Server) assemble() (err error) {
 	if err := s.startTracing(); err != nil {
 		return err
 	}
+	if err := s.startNotifying(); err != nil {
+		return err
+	}
 	if s.vault, err = credentials.NewVault(credentials.Options{
 		Store: s.store, Key: opts.Key, KeyFile: filepath.Join(opts.DataDir, "key"), Remote: opts.Database != "",
 		Client: s.newClient(sources.Config{}), Getenv: os.Getenv,
@@ -124,12 +131,12 @@ func (s *Server) assemble() (err error) {
 		Quota: runs.Quota{
 			Rate: limits.CallerRate, Runs: limits.CallerRuns, Workers: limits.Workers, Queue: limits.Queue, Parked: maxParked, Exempt: LocalCaller().Key(),
 		},
-		OnRun: s.runEnded, OnCall: s.callEnded, AroundCall: s.tracer.Call,
+		OnRun: s.runEnded, OnCall: s.callEnded, OnAsk: s.notifier.Asked, AroundCall: s.tracer.Call,
 	})
 	s.onClose(s.runs.Close)
 	s.admin = admin.New(admin.Options{
 		Store: s.store, Catalog: s.catalog, Vault: s.vault, Proxy: s.proxy, Runs: s.runs, Logger: opts.Logger, Client: s.newClient, Environ: s.environ,
-		Wording: forAgent,
+		Wording: forAgent, OnScheduleFailed: s.notifier.Failed,
 	})
 	s.onClose(func() error { s.admin.Close(); return nil })
 	s.mcp = mcpserver.New(mcpserver.Options{
@@ -189,6 +196,9 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 }
 
 func (s *Server) drain(grace time.Duration) {
+	if stop := s.scheduler.Load(); stop != nil {
+		(*stop)()
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
 	s.runs.Drain(ctx)

@@ -11,17 +11,28 @@ import (
 // startServing does what only a long-lived process needs.
 func (s *Server) startServing() {
 	s.pool.Warm()
+	s.inBackground(s.watchSources)
+}
+
+// startScheduling does what only a process that serves HTTP does.
+func (s *Server) startScheduling() {
+	s.scheduler.Store(new(s.inBackground(s.admin.RunSchedules)))
+}
+
+// inBackground runs work until the server is closed, or stop is called.
+func (s *Server) inBackground(work func(context.Context)) (stop context.CancelFunc) {
 	ctx, stop := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		s.watchSources(ctx)
+		work(ctx)
 	}()
 	s.onClose(func() error {
 		stop()
 		<-done
 		return nil
 	})
+	return stop
 }
 
 // watchSources tells clients when the sources in the tool list have changed, in whichever process.

@@ -224,6 +224,8 @@ type Call struct {
 	ReadOnly bool
 	// Action says in a few words what a call does that is not one request.
 	Action string
+	// NeedsPerson, if set, says why no rule and no answer to another question may allow the call.
+	NeedsPerson string
 	// Origins are those that such a call will reach. Approving it lets them be private addresses.
 	Origins []string
 	// Warnings say where the request may not be what the script meant.

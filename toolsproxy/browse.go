@@ -19,6 +19,12 @@ func (v *view) listSources(caller Caller) *Found {
 	if len(found.Sources) == 0 {
 		found.Hint = "There are no sources yet. The tools that add one are in the source executor."
 	}
+	for name := range v.builtins.scripts {
+		if v.shows(caller, builtinNamespace, &sources.Tool{Name: name, ReadOnly: true}) {
+			found.Hint = `There are saved scripts, which the query "executor.saved.*" lists.`
+			break
+		}
+	}
 	return found
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
+	"github.com/dotcall/dotcall/toolsproxy/internal/search"
 )
 
 const builtinNamespace = "executor"
@@ -27,7 +28,12 @@ type Plan struct {
 	Action string
 	// Origins are those that the question names. Approving lets them be private addresses.
 	Origins []string
-	Run     func(context.Context, Consent) (*sources.Result, error)
+	// NeedsPerson is [sources.Call.NeedsPerson].
+	NeedsPerson string
+	// Arguments, if set, are shown in the question in place of the script's own, and Preview is [sources.Call.Preview].
+	Arguments func() sources.Value
+	Preview   func() string
+	Run       func(context.Context, Consent) (*sources.Result, error)
 }
 
 // Consent is how a built-in tool came to be allowed.
@@ -39,12 +45,17 @@ type Consent struct {
 	Confirm func(ctx context.Context, action string, origins []string) error
 	// Carry says that the tool's answer holds those of other sources.
 	Carry func(ctx context.Context, namespaces []string, sensitive bool) error
+	// By is who approved the call, if anyone did.
+	By string
 }
 
 // builtins makes a source of the built-in tools.
 type builtins struct {
 	byName map[string]*Builtin
 	opened *sources.Opened
+	// These are set in the copy of a view that has saved scripts.
+	scripts     map[string]*savedScript // by the tool's name
+	scriptIndex func() *search.Index
 
 	// These are set in the copy that serves one call.
 	ctx    context.Context
@@ -69,17 +80,23 @@ func (p *Proxy) Register(tools ...Builtin) {
 }
 
 func (b *builtins) Describe(tool sources.Tool) (*sources.Description, error) {
+	if script := b.scripts[tool.Name]; script != nil {
+		return script.describe()
+	}
 	return &b.byName[tool.Name].Description, nil
 }
 
 func (b *builtins) Type(string) *sources.Schema { return nil }
 
 func (b *builtins) forCaller(ctx context.Context, caller Caller) sources.Source {
-	return &builtins{byName: b.byName, ctx: ctx, caller: caller}
+	return &builtins{byName: b.byName, scripts: b.scripts, ctx: ctx, caller: caller}
 }
 
 // Prepare checks the arguments even if the script turned that off, since no API stands behind to refuse them.
-func (b *builtins) Prepare(tool sources.Tool, args sources.Value, _ sources.Options) (*sources.Call, error) {
+func (b *builtins) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
+	if script := b.scripts[tool.Name]; script != nil {
+		return script.prepare(args, opts)
+	}
 	builtin := b.byName[tool.Name]
 	args, err := arguments.Enforce(builtin.Description.Input, b.Type, args)
 	if err != nil {
@@ -90,7 +107,7 @@ func (b *builtins) Prepare(tool sources.Tool, args sources.Value, _ sources.Opti
 		return nil, err
 	}
 	return &sources.Call{
-		ReadOnly: tool.ReadOnly, Action: plan.Action, Origins: plan.Origins,
+		ReadOnly: tool.ReadOnly, Action: plan.Action, Origins: plan.Origins, NeedsPerson: plan.NeedsPerson, Arguments: plan.Arguments, Preview: plan.Preview,
 		Invoke: func(ctx context.Context, run sources.Observer) (*sources.Result, error) {
 			return plan.Run(ctx, run.(*call).consent())
 		},

@@ -11,6 +11,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
 	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
+	"github.com/dotcall/dotcall/toolsproxy/internal/saved"
 )
 
 // A call is one script call on its way.
@@ -36,8 +37,10 @@ type call struct {
 	questions int
 	// grantedFor is set if an answer for the run covered the question: to the guard that it named, or "".
 	grantedFor *string
-	isStandIn  bool // its answer is made up
-	counted    bool // it is among the run's writes
+	isStandIn  bool             // its answer is made up
+	counted    bool             // it is among the run's writes
+	charged    string           // the saved script whose grant it counts against
+	program    *sandbox.Program // its answer, if that is a saved script
 	sentAt     time.Time
 }
 
@@ -47,6 +50,7 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	c := &call{session: s, from: from, script: ctx, record: CallRecord{
 		Seq: from.Seq, Tool: from.ID, Options: from.Options.JSON, Outcome: Skipped, Started: time.Now(),
 	}}
+	_, c.record.Within, _ = saved.ParseLabel(from.Within)
 	if c.resumed = s.Resumed[from.Seq]; c.resumed.InFlight != nil {
 		c.record = *c.resumed.InFlight
 	}
@@ -54,7 +58,7 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	defer c.releaseEarlier()
 	defer c.uncount()
 	result, err := c.dispatch(ctx)
-	if c.record.Sensitive && (!c.sentAt.IsZero() || c.record.Decision == Reused) {
+	if c.record.Sensitive && c.program == nil && (!c.sentAt.IsZero() || c.record.Decision == Reused) {
 		s.remember(func() { s.Memory.SawSensitive = true })
 	}
 	if unnoted := c.noteSource(ctx); unnoted != nil {
@@ -118,7 +122,7 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 }
 
 func (c *call) resolveIn(ctx context.Context, v *view) (err error) {
-	c.target, err = v.resolve(ctx, c.session.Caller, c.from.ID)
+	c.target, err = v.resolve(context.WithValue(ctx, callKey{}, c.from), c.session.Caller, c.from.ID)
 	c.checkSensitive(v, err == nil)
 	if err != nil {
 		return err
@@ -150,7 +154,7 @@ func (c *call) build(description *sources.Description) error {
 	if err != nil {
 		return err
 	}
-	if validate {
+	if validate && !isSaved(c.target.namespace, c.target.tool.Name) { // that has a check of its own
 		if args, err = arguments.Check(description.Input, c.target.source.Type, args); err != nil {
 			return err
 		}
@@ -240,7 +244,7 @@ func (c *call) lookAgain(ctx context.Context) (*view, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, err := v.resolve(ctx, c.session.Caller, c.target.id)
+	now, err := v.resolve(context.WithValue(ctx, callKey{}, c.from), c.session.Caller, c.target.id)
 	switch {
 	case err != nil && Classify(err).Name == sources.ToolNotFoundError:
 		err = sources.Errorf(sources.DeniedError, "%s was not sent, because it was removed meanwhile. Search for the tools that there are now", c.target.id)

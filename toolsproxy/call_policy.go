@@ -37,9 +37,20 @@ func (c *call) verdictIn(ctx context.Context, v *view) Verdict {
 func (c *call) verdictOn(facts func() *condition.Call) Verdict {
 	tool := c.target.tool
 	tool.ReadOnly = !c.record.Write
-	verdict := c.view.judge(c.session.Caller, c.target.namespace, &tool, facts)
+	caller, grantor := c.session.Caller, c.grantor()
+	granted := grantor != nil && grantor.names(c, facts)
+	if granted { // whoever may call a script may make the calls that its grant names, through it
+		caller.Patterns = nil
+	}
+	verdict := c.view.judge(caller, c.target.namespace, &tool, facts)
+	if granted && facts != nil {
+		grantor.applyGrant(c, &verdict)
+	}
+	if c.prepared != nil && c.prepared.NeedsPerson != "" && verdict.Action == Allow {
+		verdict = Verdict{ID: verdict.ID, Action: Ask, Reason: "only a person can allow this"}
+	}
 	if c.record.Write && c.target.tool.ReadOnly && verdict.Action == Allow {
-		verdict.Action, verdict.Rule, verdict.Reason = Ask, nil, "its rule was written for a read, and these arguments make it a write"
+		verdict = Verdict{ID: verdict.ID, Action: Ask, Reason: "its rule was written for a read, and these arguments make it a write"}
 	}
 	return verdict
 }
@@ -52,7 +63,7 @@ func (c *call) judge(ctx context.Context, v *view) error {
 	if c.verdict.Rule != nil {
 		r.Rule = c.verdict.Rule.Name()
 		by = "rule " + r.Rule
-	} else if c.verdict.Action == Deny {
+	} else if c.verdict.Action == Deny || c.verdict.grantor != "" {
 		by = c.verdict.Reason
 	}
 	switch {
@@ -75,12 +86,15 @@ func (c *call) admit(ctx context.Context, v *view) (admitted bool, err error) {
 	if err := c.judge(ctx, v); err != nil {
 		return false, err
 	}
-	guard := c.verdict.guard()
+	guard := c.guard()
 	approved := c.asked && (c.grantedFor == nil || guard == "" || guard == *c.grantedFor)
 	admitted = c.verdict.Action == Allow || approved || s.DryRun && c.record.Write
 	if admitted && c.record.Write && c.resumed.InFlight == nil {
 		c.counted = true
 		s.remember(func() { s.Memory.Writes++ })
+		if c.charged = c.verdict.grantor; c.charged != "" {
+			s.charge(c.charged, 1)
+		}
 	}
 	return admitted, nil
 }
@@ -89,6 +103,9 @@ func (c *call) admit(ctx context.Context, v *view) (admitted bool, err error) {
 func (c *call) uncount() {
 	if s := c.session; c.counted && c.record.Outcome == Skipped && !s.DryRun {
 		s.remember(func() { s.Memory.Writes-- })
+		if c.charged != "" {
+			s.charge(c.charged, -1)
+		}
 	}
 }
 

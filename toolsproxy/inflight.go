@@ -71,7 +71,7 @@ func (c *call) consent() Consent {
 	if !c.asked {
 		return Consent{Carry: c.carry}
 	}
-	return Consent{Carry: c.carry, Confirm: func(ctx context.Context, action string, origins []string) error {
+	return Consent{Carry: c.carry, By: c.record.DecidedBy, Confirm: func(ctx context.Context, action string, origins []string) error {
 		q := c.question()
 		q.Action, q.Origins = action, origins
 		ctx, stop := c.whileScriptRuns(ctx)

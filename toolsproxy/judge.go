@@ -19,6 +19,8 @@ type Verdict struct {
 	Reason string `json:"reason"`
 	// Note says which conditions could make it otherwise.
 	Note string `json:"note,omitempty"`
+
+	grantor string // the saved script whose grant allows it
 }
 
 const serverIsReadOnly = "dotcall was started read-only"
@@ -34,12 +36,16 @@ func (v *view) corrected(namespace string, tool sources.Tool) sources.Tool {
 
 // outOfScope says why a caller may not use a tool whatever the rules say, or returns "".
 func (v *view) outOfScope(caller Caller, namespace string, tool *sources.Tool) string {
-	builtin := namespace == builtinNamespace
+	builtin := namespace == builtinNamespace && !isSaved(namespace, tool.Name)
 	switch {
 	case !tool.ReadOnly && v.readOnly:
 		return serverIsReadOnly
 	case !tool.ReadOnly && caller.ReadOnly:
 		return "the caller's token is read-only"
+	case !tool.ReadOnly && builtin && strings.HasPrefix(tool.Name, "scripts."):
+		if len(caller.Patterns) > 0 || caller.When != "" { // its code would run for callers who may do more
+			return "a token with a scope may not change saved scripts"
+		}
 	case !tool.ReadOnly && builtin && !caller.AddSources:
 		return "the caller's token may not change sources"
 	case !builtin && len(caller.Patterns) > 0 && !policy.MatchAny(caller.Patterns, namespace+"."+tool.Name):
@@ -132,7 +138,7 @@ func (v Verdict) refusal() error {
 
 // hidesNothing is a shortcut for the usual case, in which no tool needs judging.
 func (v *view) hidesNothing(caller Caller) bool {
-	return !v.readOnly && !caller.ReadOnly && caller.AddSources && len(caller.Patterns) == 0 && !v.rules.HidesAny(caller.Name)
+	return !v.readOnly && !caller.ReadOnly && caller.AddSources && len(caller.Patterns) == 0 && caller.When == "" && !v.rules.HidesAny(caller.Name)
 }
 
 // shows reports whether a caller may know of a tool.

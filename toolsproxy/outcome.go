@@ -49,7 +49,7 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 		c.warn("the API answered with a success status, but its body says that it refused: " + result.Refusal)
 	}
 	c.warn(result.Warnings...)
-	value := sandbox.Value{JSON: c.masked(result.JSON, p.opts.Vault.MaskJSON), StandIn: c.isStandIn}
+	value := sandbox.Value{JSON: c.masked(result.JSON, p.opts.Vault.MaskJSON), StandIn: c.isStandIn, Program: c.program}
 	if result.Masked {
 		c.noteMask()
 	}

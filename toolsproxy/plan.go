@@ -31,6 +31,9 @@ func (c *call) restsOnStandIn() bool {
 
 // pretendWithStandIns stands for a call whose request can't be known yet, so no condition can judge it either.
 func (c *call) pretendWithStandIns() (*sources.Result, error) {
+	if isSaved(c.target.namespace, c.target.tool.Name) { // its writes belong in the plan, and its input can't be checked yet
+		return c.launch(c.view.builtins.scripts[c.target.tool.Name], c.from.Args.JSON)
+	}
 	r, plan := &c.record, c.session.Plan
 	r.Arguments, r.Options, r.Method = plan.SpellJSON(r.Arguments), plan.SpellJSON(r.Options), c.target.tool.Method
 	err := c.describing(func(description *sources.Description) error {

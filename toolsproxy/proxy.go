@@ -58,7 +58,7 @@ func New(opts Options) *Proxy {
 	return &Proxy{opts: opts, indexes: map[*sources.Entry]*search.Index{}}
 }
 
-// A view is the sources and the policy at one revision.
+// A view is the sources, the policy and the saved scripts at one revision.
 type view struct {
 	*sources.Snapshot
 	rules    *policy.Set
@@ -88,7 +88,10 @@ func (p *Proxy) viewOf(ctx context.Context, read func(context.Context) (*sources
 	if err != nil {
 		return nil, storeDown(ctx, err)
 	}
-	v := &view{Snapshot: snapshot, rules: policy.NewSet(rules), readOnly: p.opts.ReadOnly, builtins: &p.builtins}
+	v := &view{Snapshot: snapshot, rules: policy.NewSet(rules), readOnly: p.opts.ReadOnly}
+	if v.builtins, err = p.withScripts(ctx); err != nil {
+		return nil, storeDown(ctx, err)
+	}
 	p.latest.Store(v)
 	return v, nil
 }

@@ -84,16 +84,24 @@ func (c *call) question() Question {
 	r := &c.record
 	q := Question{Seq: r.Seq, Tool: r.Tool, Write: r.Write, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options, Sensitive: r.Sensitive}
 	q.Action, q.Origins = c.prepared.Action, c.prepared.Origins
+	if c.target.entry == nil && c.prepared.Arguments != nil { // a built-in tool may have looked some up
+		q.Arguments = c.prepared.Arguments().JSON()
+	}
 	if c.prepared.Preview != nil {
 		q.Request = c.prepared.Preview()
 	}
 	return q
 }
 
+// guard says why the call must be put to a person even after an answer for the run, or returns "".
+func (c *call) guard() string {
+	return strings.TrimSpace(c.verdict.guard() + " " + c.prepared.NeedsPerson)
+}
+
 // approveIfNeeded asks if policy says so, or if the write may be a repeat. A question
 // from an earlier life of the run is put again too, since a rule must not overrule its answer.
 func (c *call) approveIfNeeded(ctx context.Context) error {
-	required, guard := c.verdict.Action == Ask || c.resumed.Asked, c.verdict.guard()
+	required, guard := c.verdict.Action == Ask || c.resumed.Asked, c.guard()
 	doubt, lasting := c.doubt()
 	if !required && doubt == "" {
 		return nil

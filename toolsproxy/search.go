@@ -155,6 +155,10 @@ func (p *Proxy) indexesFor(v *view, caller Caller, s Search) (indexes []*search.
 		return nil, nil, v.noSource(caller, s.Source)
 	}
 
+	if index := v.builtins.scriptIndex; index != nil && (s.Source == "" || s.Source == builtinNamespace) {
+		indexes = append(indexes, index())
+	}
+
 	p.indexMu.Lock()
 	defer p.indexMu.Unlock()
 	maps.DeleteFunc(p.indexes, func(e *sources.Entry, _ *search.Index) bool { return e != nil && v.Entry(e.Config.Namespace) != e })

@@ -11,6 +11,9 @@ import (
 // checkSensitive follows the look-up of the call's tool. An id that names no tool may be a sensitive one, misspelt.
 func (c *call) checkSensitive(v *view, found bool) {
 	namespace, name, _ := strings.Cut(c.from.ID, ".")
+	if script := v.builtins.scripts[name]; namespace == builtinNamespace && script != nil && c.session.NamesSensitive(script.Code) {
+		c.markSensitive() // its input may be meant for that tool
+	}
 	if entry := v.Entry(namespace); entry != nil && len(entry.Config.Sensitive) > 0 {
 		if !found || policy.Names(entry.Config.Sensitive, namespace, name, c.target.tool.Aliases...) {
 			c.markSensitive()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/outbound/hint"
+	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/carried"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
@@ -71,6 +72,9 @@ type CallRecord struct {
 	Took   time.Duration `json:"tookNs"`
 	Bytes  int           `json:"bytes"`
 
+	// Launched is the version of a saved script that the call started, and Within that of the one that made it, like report@3.
+	Launched string `json:"launched,omitempty"`
+	Within   string `json:"within,omitempty"`
 	// Sensitive says that its arguments and answer stay out of the readable journal.
 	Sensitive bool `json:"sensitive,omitempty"`
 	// Carried lists the sources behind an earlier run's result that it read.
@@ -114,6 +118,8 @@ type SessionOptions struct {
 	// Wording words the next step in a call's error.
 	Wording hint.Wording
 
+	// Previous is that global of a saved script which the run's own script calls.
+	Previous sandbox.Value
 	// RunID makes the run's idempotency keys its own.
 	RunID string
 	// Earlier holds the writes of the runs that this one continues.

@@ -1,4 +1,4 @@
-// Package admin makes every change to sources, secrets, policy and tokens.
+// Package admin makes every change to sources, secrets, policy, tokens, saved scripts and schedules.
 //
 // Its exported methods act for a person, and check what that person may do: a
 // front only says who they are, with [Admin.As]. A script gets only the built-in tools in builtins.go, which do less and ask first.
@@ -36,7 +36,7 @@ type Store interface {
 	Lock(ctx context.Context, name string) (unlock func(), err error)
 }
 
-// Options are the parts of an [Admin]. All but Wording are required.
+// Options are the parts of an [Admin]. All but the last two are required.
 //
 // Deprecated: for use inside dotcall only.
 type Options struct {
@@ -52,6 +52,8 @@ type Options struct {
 	Environ func(context.Context, sources.Config) ([]string, error)
 	// Wording words the next step in the warnings that a script gets.
 	Wording hint.Wording
+	// OnScheduleFailed is told of a schedule's run that didn't complete, in one process only.
+	OnScheduleFailed func(runs.Summary)
 }
 
 // An Admin makes changes as one actor. It is safe for concurrent use.
@@ -59,6 +61,7 @@ type Admin struct {
 	opts     Options
 	actor    toolsproxy.Actor
 	reloader *reloader
+	saved    savedStore // nil if the store keeps no scripts
 }
 
 // New returns an Admin for the owner of the machine, and registers the built-in tools with the proxy.
@@ -67,12 +70,14 @@ type Admin struct {
 func New(opts Options) *Admin {
 	a := &Admin{opts: opts, actor: toolsproxy.Actor{Name: "the owner", Local: true, Wording: opts.Wording}, reloader: &reloader{wanted: map[string]bool{}}}
 	a.reloader.ctx, a.reloader.stop = context.WithCancel(context.Background())
-	opts.Proxy.Register(a.As(toolsproxy.Actor{Name: "a script", Wording: opts.Wording}).builtins()...)
+	a.saved, _ = opts.Store.(savedStore)
+	forScripts := a.As(toolsproxy.Actor{Name: "a script", Wording: opts.Wording})
+	opts.Proxy.Register(append(forScripts.builtins(), forScripts.scriptTools()...)...)
 	return a
 }
 
 // As returns the Admin of another actor.
-func (a *Admin) As(actor toolsproxy.Actor) *Admin { return &Admin{a.opts, actor, a.reloader} }
+func (a *Admin) As(actor toolsproxy.Actor) *Admin { return &Admin{a.opts, actor, a.reloader, a.saved} }
 
 // mayChange comes first in every method that changes something.
 func (a *Admin) mayChange() error {
@@ -82,5 +87,5 @@ func (a *Admin) mayChange() error {
 	return nil
 }
 
-// ErrNotFound is in the error for a rule or token that doesn't exist.
+// ErrNotFound is in the error for a rule, token, script or schedule that doesn't exist.
 var ErrNotFound = errors.New("not found")

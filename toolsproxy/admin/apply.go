@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -16,8 +17,10 @@ import (
 type Setup struct {
 	// Sources have only the names of their headers. One with no Location and
 	// no Command keeps its stored document.
-	Sources []sources.Config
-	Rules   []toolsproxy.Rule
+	Sources   []sources.Config
+	Rules     []toolsproxy.Rule
+	Scripts   []toolsproxy.Script
+	Schedules []Schedule
 	// Names holds, by namespace and then by name, the [sources.Tool.Operation] of each tool
 	// whose name depends on a store's history. With it, an id means the same in every store.
 	Names map[string]map[string]string
@@ -39,6 +42,12 @@ func (a *Admin) Export(ctx context.Context) (Setup, error) {
 		}
 		setup.Sources, setup.Names[entry.Config.Namespace] = append(setup.Sources, entry.Config), names
 	}
+	if setup.Scripts, err = a.Scripts(ctx); err != nil {
+		return setup, err
+	}
+	if setup.Schedules, err = a.Schedules(ctx); err != nil {
+		return setup, err
+	}
 	setup.Rules, err = a.Rules(ctx)
 	return setup, err
 }
@@ -54,7 +63,7 @@ type ApplyOptions struct {
 
 // A Step is what applying a setup does to one source or rule.
 type Step struct {
-	Subject  string   `json:"subject"` // "source" or "rule"
+	Subject  string   `json:"subject"` // "source", "rule", "script" or "schedule"
 	Name     string   `json:"name"`
 	Action   string   `json:"action"` // "add", "change", "remove" or "keep"
 	Detail   string   `json:"detail,omitempty"`
@@ -80,13 +89,14 @@ func (a *Admin) Apply(ctx context.Context, setup Setup, opts ApplyOptions) ([]St
 	defer unlock()
 	sourceSteps, sourceErr := a.planSources(ctx, setup, opts)
 	ruleSteps, ruleErr := a.planRules(ctx, setup.Rules, opts.Prune)
-	if err := errors.Join(sourceErr, ruleErr); err != nil {
+	savedSteps, savedErr := a.planSaved(ctx, setup, opts.Prune)
+	if err := errors.Join(sourceErr, ruleErr, savedErr); err != nil {
 		return nil, fmt.Errorf("%w\nNothing was changed", err)
 	}
 	if ruleSteps, err = a.warnOfDenies(ctx, sourceSteps, ruleSteps, setup.Rules); err != nil {
 		return nil, err
 	}
-	steps := slices.Concat(sourceSteps, ruleSteps)
+	steps := slices.Concat(sourceSteps, ruleSteps, savedSteps)
 	if opts.DryRun {
 		return steps, nil
 	}
@@ -122,7 +132,7 @@ func (a *Admin) warnOfDenies(ctx context.Context, sourceSteps, ruleSteps []Step,
 	}
 	for _, rule := range rules {
 		rule = rule.Tidy()
-		idle := rule.Action == toolsproxy.Deny
+		idle := rule.Action == toolsproxy.Deny && !strings.HasPrefix(rule.Pattern, "executor.saved") // scripts come and go
 		for namespace, list := range tools {
 			idle = idle && !deniesAny(rule, namespace, list) && (list != nil || !aimsAt(rule, namespace))
 		}
@@ -142,7 +152,7 @@ func (a *Admin) warnOfDenies(ctx context.Context, sourceSteps, ruleSteps []Step,
 func (a *Admin) toolsAfter(ctx context.Context, steps []Step) (map[string][]sources.Tool, error) {
 	entries, err := a.Sources(ctx)
 	tools := map[string][]sources.Tool{"executor": {}}
-	for _, builtin := range a.builtins() {
+	for _, builtin := range append(a.builtins(), a.scriptTools()...) {
 		tools["executor"] = append(tools["executor"], builtin.Tool)
 	}
 	for _, entry := range entries {

@@ -67,7 +67,7 @@ func (r *activeRun) openSession(ctx context.Context, opts toolsproxy.SessionOpti
 	opts.RunID, opts.Caller, opts.DryRun, opts.Wording = r.id, r.req.Caller, r.req.DryRun, r.wording()
 	opts.Approver, opts.Journal = approver{r}, r.recorder
 	opts.Cancelled, opts.StillOpen, opts.Concealed = r.ctx.Done(), r.recorder.stillOpen, r.recorder.overwriteRow
-	opts.Sensitive = r.recorder.markSensitive
+	opts.Sensitive, opts.Previous = r.recorder.markSensitive, r.req.scheduled.Previous.Value
 	if r.req.Plan {
 		opts.Plan = &standin.Plan{}
 	}

@@ -20,7 +20,7 @@ type approver struct{ run *activeRun }
 func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() func()) (toolsproxy.Answer, error) {
 	r := p.run
 	now := time.Now().UTC()
-	a := approvals.Approval{ID: newID("ap_"), Question: q, Created: now, Expires: now.Add(r.m.opts.ApprovalTime), DataFrom: r.recorder.dataFrom()}
+	a := approvals.Approval{ID: newID("ap_"), Question: q, Created: now, Expires: now.Add(cmp.Or(r.req.scheduled.ApprovalTime, r.m.opts.ApprovalTime)), DataFrom: r.recorder.dataFrom()}
 	if q.Form == nil {
 		r.approvals.Join(q.Seq)
 	}
@@ -112,6 +112,9 @@ func (p approver) Add(asked []approvals.Approval) error {
 	rows, err := r.m.hideQuestions(ctx, r.ownApprovals(asked))
 	if err == nil {
 		err = r.recorder.commit(Batch{Approvals: rows})
+	}
+	if err == nil && r.m.opts.OnAsk != nil {
+		r.m.opts.OnAsk(r.id)
 	}
 	if drain := r.m.draining(); drain != nil && !r.handOver(drain) { // nobody could answer in time
 		r.cancel(errShutdown)

@@ -18,6 +18,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -74,6 +75,8 @@ type Options struct {
 	// OnRun and OnCall are told of each run and call that ends in this process.
 	OnRun  func(Summary)
 	OnCall func(toolsproxy.CallRecord)
+	// OnAsk is told of a run whose questions have just been stored.
+	OnAsk func(runID string)
 	// AroundCall is told of a call before it begins, and may add to its context.
 	AroundCall func(ctx context.Context, runID, tool string) (_ context.Context, end func(error))
 }
@@ -158,6 +161,7 @@ type Request struct {
 	Turn Turn
 
 	sensitive bool // the run that it continues is
+	scheduled Scheduled
 }
 
 // A Turn is a run's place in a share of the workers.
@@ -196,7 +200,7 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 			return "", err
 		}
 	}
-	id := newID("run_")
+	id := cmp.Or(req.scheduled.ID, NewID())
 	req.DryRun = req.DryRun || req.Plan
 	earlier, err := m.ledgerOf(ctx, id, req.From, nil)
 	if err != nil {
@@ -204,9 +208,10 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 	}
 	r := m.newActiveRun(ctx, id, req)
 	r.log = replay.New(m.opts.Vault, r.id, m.opts.ReplayBytes, func() replay.Request {
-		return replay.Request{Code: []byte(req.Code), Input: req.Input, Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From}
+		return replay.Request{Code: []byte(req.Code), Input: req.Input, Caller: req.Caller, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From,
+			Previous: req.scheduled.Previous.Value, ApprovalTime: req.scheduled.ApprovalTime}
 	})
-	if err = r.openSession(ctx, toolsproxy.SessionOptions{Earlier: earlier}); err == nil {
+	if err = r.openSession(ctx, toolsproxy.SessionOptions{Earlier: earlier, Memory: req.scheduled.Previous.memory()}); err == nil {
 		err = m.admit(r)
 	}
 	if err != nil {
@@ -216,6 +221,9 @@ func (m *Manager) Start(ctx context.Context, req Request) (string, error) {
 	if req.From != "" {
 		r.recorder.addRow()
 		r.recorder.flushUnlessStalled()
+	}
+	if req.scheduled.ID != "" {
+		r.beginScheduled()
 	}
 	go r.run()
 	return r.id, nil

@@ -49,6 +49,7 @@ func (m *Manager) rebuild(ctx context.Context, record Record) (*activeRun, error
 		return nil, err
 	}
 	r := m.newActiveRun(context.Background(), record.ID, Request{Caller: req.Caller, Code: string(req.Code), Input: req.Input, Timeout: req.Timeout, DryRun: req.DryRun, Plan: req.Plan, From: req.From})
+	r.req.scheduled = Scheduled{Previous: Previous{Value: req.Previous}, ApprovalTime: req.ApprovalTime}
 	r.life, r.log, r.decisions = record.Lease.Life+1, log, -1
 	r.loadCalls(key, sealed.Calls, opts.Resumed)
 	for _, a := range asked {

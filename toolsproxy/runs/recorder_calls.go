@@ -2,6 +2,7 @@ package runs
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -96,6 +97,7 @@ func (c *recorder) count(call toolsproxy.CallRecord) {
 	if !again {
 		c.summary.Calls++
 	}
+	c.summary.Script = cmp.Or(c.summary.Script, call.Launched)
 	c.summary.Fetched += int64(call.Bytes - bytes)
 	c.warnings.add(call.Tool, call.Warnings...)
 	delete(c.writes, call.Seq)

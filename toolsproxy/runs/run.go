@@ -129,7 +129,8 @@ type Summary struct {
 	Status   Status    `json:"status"`
 	DryRun   bool      `json:"dryRun,omitempty"`
 	Plan     bool      `json:"plan,omitempty"`
-	From     string    `json:"from,omitempty"` // the run that it continues
+	From     string    `json:"from,omitempty"`   // the run that it continues
+	Script   string    `json:"script,omitempty"` // the first saved script that it ran, like report@3
 	Started  time.Time `json:"started"`
 	Finished time.Time `json:"finished,omitzero"`
 	// Excerpt is the start of the code, on one line.

@@ -45,5 +45,8 @@ func (a *app) restore(ctx context.Context, replace bool) error {
 	if a.admin().Secrets().Check(ctx) != nil {
 		a.notef("The secrets are restored, but can't be opened yet. Copy the key file that sealed them into %s, or set DOTCALL_KEY to that key.\n", a.options.DataDir)
 	}
+	if contents.Schedules > 0 {
+		a.notef("The schedules are paused, since their originals may still run. Start each with `dotcall schedule resume`.\n")
+	}
 	return a.report(contents, "Restored %s.", listContents(contents))
 }

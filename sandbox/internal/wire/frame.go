@@ -57,6 +57,9 @@ const (
 // Replaying, as the number of a Run, says that the frames up to Live are those of an earlier run.
 const Replaying = 1
 
+// Checking, as the number of a Run or the third part of a Nest, says that the code is only compiled.
+const Checking = 2
+
 // ReplayWindow is how many frames of a replay may be sent ahead of the worker, which must be able to read them all.
 const ReplayWindow = 64
 

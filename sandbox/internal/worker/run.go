@@ -41,6 +41,7 @@ func newRun(p *parent, limits wire.Limits, w *watchdog) *run {
 // execute runs the script in a Run frame, and returns the run's last frame.
 func (r *run) execute(start wire.Frame) wire.Frame {
 	copy(r.top.seed[:], start.Part(2))
+	r.top.checkOnly = start.Number == wire.Checking
 	r.parent.readings = readings{earlier: start.Part(3), mismatch: r.clocksDiverged}
 	if start.Number == wire.Replaying {
 		r.watchdog.allowCPU(2 * r.top.limits.CPU) // this machine may be slower than the last
@@ -114,6 +115,7 @@ func (r *run) handle(f wire.Frame) *outcome {
 		r.launch(r.top.calls.take(f.Number), f)
 	case wire.Nest:
 		n := nestedScript{newScript(r.parent, r.top.limits, r.stopwatch), f.Number}
+		n.checkOnly = f.Part(2) != nil
 		_, _ = rand.Read(n.seed[:]) // never fails
 		if ended := r.advanceNested(n, func() error { return n.start(f.Part(0), f.Part(1), wire.Frame{}) }); !ended {
 			r.nested = append(r.nested, n)

@@ -30,12 +30,13 @@ var given = []string{"input", "previous"}
 // Only the main goroutine uses it.
 type script struct {
 	*jsvalue.Realm
-	parent   *parent
-	limits   wire.Limits
-	logs     *wire.LogBudget // nil drops every line
-	calls    calls
-	timers   timers
-	rejected rejections
+	parent    *parent
+	limits    wire.Limits
+	logs      *wire.LogBudget // nil drops every line
+	calls     calls
+	timers    timers
+	rejected  rejections
+	checkOnly bool
 	// launch is the call that the script answers, or 0. Once such a script has ended, end is set.
 	launch int
 	end    *outcome
@@ -137,6 +138,10 @@ func (s *script) start(code, document []byte, values wire.Frame) error {
 		return failure
 	}
 	return s.runTask(func() {
+		if s.checkOnly {
+			s.setMain(goja.Undefined())
+			return
+		}
 		if document != nil {
 			s.replaceToolsWithSpec(spec.Open(s.Realm, document))
 		}

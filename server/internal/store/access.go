@@ -71,13 +71,18 @@ func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found boo
 		if found, err = execIn(ctx, tx, `DELETE FROM tokens WHERE name = $1`, key(name)); err != nil || !found {
 			return err
 		}
-		_, err := tx.ExecContext(ctx, `INSERT INTO revoked (caller_id, since) VALUES ($1, $2) ON CONFLICT (caller_id) DO NOTHING`, key(caller), micros(time.Now()))
-		if err != nil {
-			return err
-		}
-		return updateRuns(ctx, tx, `cancel = 1, due = 0`, `caller_id = $1`, key(caller))
+		return revoke(ctx, tx, caller)
 	})
 	return found, err
+}
+
+// revoke stops a caller's runs, and those that have yet to be stored.
+func revoke(ctx context.Context, tx *transaction, caller string) error {
+	_, err := tx.ExecContext(ctx, `INSERT INTO revoked (caller_id, since) VALUES ($1, $2) ON CONFLICT (caller_id) DO NOTHING`, key(caller), micros(time.Now()))
+	if err != nil {
+		return err
+	}
+	return updateRuns(ctx, tx, `cancel = 1, due = 0`, `caller_id = $1`, key(caller))
 }
 
 func first[T any](list []T, err error) (item T, found bool, _ error) {

@@ -39,6 +39,9 @@ func backedUp(version int) []heading {
 	if version >= 4 {
 		more = append(more, heading{"narrow_rules", "pattern caller condition action"}, heading{"recent_sources", "caller_id source answered#"})
 	}
+	if version >= 5 {
+		more = append(more, heading{"scripts", "name version# latest# record"}, heading{"schedules", "name paused# record previous*"})
+	}
 	return append([]heading{
 		{"sources", "namespace content record"},
 		{"chunks", "content part seq# data*"},

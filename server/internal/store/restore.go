@@ -42,6 +42,9 @@ func (s *Store) Restore(ctx context.Context, r io.Reader, replace bool) (Rows, e
 				return err
 			}
 		}
+		if _, err := tx.ExecContext(ctx, `UPDATE schedules SET paused = 1`); err != nil { // their originals may still run
+			return err
+		}
 		return detachRestored(ctx, tx)
 	})
 	if err != nil {

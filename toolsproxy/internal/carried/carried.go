@@ -10,6 +10,8 @@ type Memory struct {
 	// Writes counts those sent so far, and Sources lists those that have answered.
 	Writes  int      `json:"writes,omitempty"`
 	Sources []string `json:"sources,omitempty"`
+	// Granted counts, by saved script, the writes that its grant has covered.
+	Granted map[string]int `json:"granted,omitempty"`
 	// SawMask says that the script was handed a masked value.
 	SawMask bool `json:"sawMask,omitempty"`
 	// SawSensitive says that a sensitive tool has answered, so any later call may carry what it said.

@@ -34,6 +34,9 @@ type Request struct {
 	DryRun  bool              `json:"dryRun,omitempty"`
 	Plan    bool              `json:"plan,omitempty"`
 	From    string            `json:"from,omitempty"`
+	// These are set for the run of a schedule.
+	Previous     sandbox.Value `json:"previous,omitzero"`
+	ApprovalTime time.Duration `json:"approvalTime,omitempty"`
 }
 
 // A heading is the first line of a piece.

@@ -1,0 +1,172 @@
+package admin
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
+)
+
+// scriptTools are those under tools.executor.scripts.
+func (a *Admin) scriptTools() []toolsproxy.Builtin {
+	tool := func(name, summary string, readOnly bool, input, output *sources.Schema, p prepare) toolsproxy.Builtin {
+		return toolsproxy.Builtin{
+			Tool:        sources.Tool{Name: "scripts." + name, Summary: summary, ReadOnly: readOnly},
+			Description: sources.Description{Text: summary, Input: input, Output: output}, Prepare: p,
+		}
+	}
+	name, allowed := field("name", text("Like fileIssues")), object([]string{"pattern"}, field("pattern", text("")), field("when", text("A CEL condition, like args.repo == 'web'")))
+	script := object([]string{"name", "version", "description"}, name, field("version", count()), field("description", text("")), field("code", text("")),
+		field("input", &sources.Schema{}), field("allow", listOf(text(""))), field("maxWrites", count()))
+	save := object([]string{"name", "description"}, name, field("description", text("What it does, for search")),
+		field("code", text("It reads its arguments from the global input")), field("runId", text("A completed run, in place of code")),
+		field("input", &sources.Schema{Types: []string{"object"}, Description: "A JSON Schema for input"}),
+		field("allow", listOf(&sources.Schema{OneOf: []*sources.Schema{text("An id pattern whose calls then need no approval"), allowed}})),
+		field("maxWrites", count()))
+	return []toolsproxy.Builtin{
+		tool("save", "Save a script, to call later as executor.saved.NAME", false, save, object([]string{"id", "version"}, field("id", text("")), field("version", count())), a.planSave),
+		tool("list", "List the saved scripts", true, object(nil), listOf(script), a.planScripts),
+		tool("get", "Get a saved script with its code", true, object([]string{"name"}, name, field("version", count())), script, a.planGetScript),
+		tool("remove", "Remove a saved script", false, object([]string{"name"}, name), nil, a.planRemoveScript),
+	}
+}
+
+func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
+	args.Members = slices.DeleteFunc(slices.Clone(args.Members), func(m sources.Member) bool { return m.Value.Kind == sources.Null })
+	_, hasCode := args.Get("code")
+	runID, hasRun := args.Get("runId")
+	if hasCode == hasRun {
+		return nil, sources.Errorf(sources.ArgumentError, "give code or runId, and not both")
+	}
+	if hasRun { // the question must show the code
+		code, err := a.opts.Runs.Code(ctx, toolsproxy.Actor{Agent: &caller}, runID.Text)
+		if err != nil {
+			return nil, err
+		}
+		args.Members = append(args.Members, sources.Member{Name: "code", Value: sources.Value{Kind: sources.String, Text: code}})
+	}
+	script, err := parseScript(args)
+	if err == nil {
+		script, err = a.checkScript(ctx, script)
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan := &toolsproxy.Plan{
+		Action: "Save the script " + script.Name, Arguments: func() sources.Value { return args }, Preview: func() string { return script.Code },
+		Run: func(ctx context.Context, consent toolsproxy.Consent) (*sources.Result, error) {
+			by := caller.Name
+			if consent.By != "" {
+				by += ", approved by " + consent.By
+			}
+			done, err := a.putScript(ctx, script, by, true)
+			if err != nil {
+				return nil, err
+			}
+			return &sources.Result{JSON: fmt.Appendf(nil, `{"id":%q,"version":%d}`, done.ID, done.Version), Warnings: done.Warnings}, nil
+		},
+	}
+	if old, err := a.Script(ctx, script.Name); err == nil {
+		plan.Action = "Replace the saved script " + old.Name
+	}
+	if len(script.Allow) > 0 {
+		if !caller.SaveRules { // its client answers its questions, and the grant would hold for everyone
+			return nil, sources.Errorf(sources.DeniedError, "the caller's token may not give a grant. Save the script without allow, and ask a person to add it")
+		}
+		// The sum keeps an answer for the run from covering other code.
+		sum := sha256.Sum256(args.JSON())
+		plan.NeedsPerson = fmt.Sprintf("Whoever calls this code (%x) may then make these calls with no approval: %s.", sum[:8], script.GrantText())
+	}
+	return plan, nil
+}
+
+func parseScript(args sources.Value) (script toolsproxy.Script, err error) {
+	for _, arg := range args.Members {
+		switch value := arg.Value; arg.Name {
+		case "name":
+			script.Name = value.Text
+		case "description":
+			script.Description = value.Text
+		case "code":
+			script.Code = value.Text
+		case "input":
+			script.Input = value.JSON()
+		case "maxWrites":
+			if script.MaxWrites, err = strconv.Atoi(value.Text); err != nil || script.MaxWrites < 1 {
+				return script, sources.Errorf(sources.ArgumentError, "maxWrites must be a whole number from 1 up")
+			}
+		case "allow":
+			script.Allow = []string{}
+			for _, item := range append(value.Items, value) {
+				if pattern, isObject := item.Get("pattern"); isObject {
+					item.Text = pattern.Text
+				}
+				if when, given := item.Get("when"); given {
+					item.Text += " when " + when.Text // left empty, it is refused
+				}
+				if item.Kind != sources.Array {
+					script.Allow = append(script.Allow, item.Text)
+				}
+			}
+		}
+	}
+	return script, nil
+}
+
+func (a *Admin) planScripts(_ context.Context, caller toolsproxy.Caller, _ sources.Value) (*toolsproxy.Plan, error) {
+	return &toolsproxy.Plan{Action: "List the saved scripts", Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
+		scripts, err := a.opts.Proxy.Scripts(ctx, caller)
+		if err != nil {
+			return nil, err
+		}
+		for i := range scripts {
+			scripts[i].Code = ""
+		}
+		return resultOf(append([]toolsproxy.Script{}, scripts...))
+	}}, nil
+}
+
+// shownScript returns the script that the arguments name, if the caller may know of it.
+func (a *Admin) shownScript(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (toolsproxy.Script, error) {
+	name, _ := args.Get("name")
+	scripts, err := a.opts.Proxy.Scripts(ctx, caller)
+	if i := slices.IndexFunc(scripts, func(s toolsproxy.Script) bool { return s.Name == name.Text }); i >= 0 {
+		return scripts[i], nil
+	}
+	if err == nil {
+		err = sources.Errorf(sources.ArgumentError, "there is no saved script %.80q. executor.scripts.list gives the names", name.Text)
+	}
+	return toolsproxy.Script{}, err
+}
+
+func (a *Admin) planGetScript(_ context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
+	return &toolsproxy.Plan{Action: "Read a saved script", Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
+		script, err := a.shownScript(ctx, caller, args)
+		if err != nil {
+			return nil, err
+		}
+		wanted, _ := args.Get("version")
+		if wanted.Kind == sources.Null {
+			return resultOf(script)
+		}
+		versions, err := a.ScriptVersions(ctx, script.Name)
+		if err != nil {
+			return nil, err
+		}
+		if n, _ := strconv.Atoi(wanted.Text); n >= 1 && n <= len(versions) {
+			return resultOf(versions[n-1])
+		}
+		return nil, sources.Errorf(sources.ArgumentError, "%s has the versions 1 to %d", script.Name, len(versions))
+	}}, nil
+}
+
+func (a *Admin) planRemoveScript(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
+	script, err := a.shownScript(ctx, caller, args)
+	return &toolsproxy.Plan{Action: "Remove the saved script " + script.Name, Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
+		return &sources.Result{JSON: []byte("null")}, a.RemoveScript(ctx, script.Name)
+	}}, err
+}

@@ -1,0 +1,86 @@
+package saved
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/schemas" //nolint:staticcheck // this is inside dotcall
+	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
+)
+
+// An Input is the schema of a script's input.
+type Input struct {
+	Schema *sources.Schema
+	strict *jsonschema.Resolved // nil if anything goes
+}
+
+// ReadInput reads a schema in compact JSON. With none, the input may be any object.
+func ReadInput(schema []byte) (*Input, error) {
+	if schema == nil {
+		return &Input{Schema: &sources.Schema{Types: []string{"object"}}}, nil
+	}
+	const example = `like {"type": "object", "properties": {"days": {"type": "integer"}}}`
+	var raw jsonschema.Schema
+	if err := json.Unmarshal(schema, &raw); err != nil {
+		return nil, fmt.Errorf("the input schema is not a JSON Schema, %s: %w", example, err)
+	}
+	if raw.Type != "object" && (raw.Type != "" || raw.Properties == nil) {
+		return nil, fmt.Errorf("the input schema must describe an object, %s", example)
+	}
+	raw.Schema = "" // the validator refuses the drafts that it doesn't know by name
+	strict, err := raw.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
+	if err != nil {
+		return nil, fmt.Errorf("the input schema can't be used: %w", err)
+	}
+	in := &Input{Schema: schemas.Read(schema), strict: strict}
+	// The script would ignore a misspelt name, and act as if it had been left out.
+	in.Schema.Types = []string{"object"}
+	in.Schema.Closed = len(raw.Properties) > 0 && raw.AdditionalProperties == nil && raw.PatternProperties == nil && in.Schema.AllOf == nil && in.Schema.OneOf == nil
+	return in, nil
+}
+
+// Check returns the input as the script gets it, with its defaults. Unlike an API's document, the
+// schema is all that stands before the code, so enums, patterns and ranges hold.
+func (in *Input) Check(args sources.Value) (sources.Value, error) {
+	if in.strict == nil {
+		return args, nil
+	}
+	for _, p := range in.Schema.Properties {
+		if _, given := args.Get(p.Name); !given && p.Schema.Default != nil {
+			value, _ := sources.ParseValue(p.Schema.Default) // it was read from JSON
+			args.Members = append(slices.Clip(args.Members), sources.Member{Name: p.Name, Value: value})
+		}
+	}
+	args, err := arguments.Enforce(in.Schema, func(string) *sources.Schema { return nil }, args)
+	if err != nil {
+		return args, err
+	}
+	var plain map[string]any
+	if err = json.Unmarshal(withFileNames(args).JSON(), &plain); err == nil {
+		err = in.strict.Validate(plain)
+	}
+	if err != nil {
+		return args, sources.Errorf(sources.ArgumentError, "the input doesn't fit the script's schema: %s", strings.TrimPrefix(err.Error(), "validating root: "))
+	}
+	return args, nil
+}
+
+// withFileNames puts a string in each file's place, which is how a schema declares one.
+func withFileNames(v sources.Value) sources.Value {
+	if v.Kind == sources.Bytes {
+		return sources.Value{Kind: sources.String, Text: v.Blob.Name}
+	}
+	v.Items, v.Members = slices.Clone(v.Items), slices.Clone(v.Members)
+	for i := range v.Items {
+		v.Items[i] = withFileNames(v.Items[i])
+	}
+	for i := range v.Members {
+		v.Members[i].Value = withFileNames(v.Members[i].Value)
+	}
+	return v
+}
