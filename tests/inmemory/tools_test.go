@@ -194,7 +194,7 @@ func TestAnImageReachesTheClient(t *testing.T) {
 	harness.EachProtocol(t, func(t *testing.T, protocol string) {
 		hiding := srv.Connect(t, harness.ClientOptions{Name: "claude-code", Protocol: protocol})
 		reply, err := hiding.Session.CallTool(t.Context(), &mcp.CallToolParams{Name: "resume", Arguments: harness.Args{"runId": run.RunID}})
-		if err != nil || reply.StructuredContent != nil || len(reply.Content) != 2 {
+		if err != nil || reply.StructuredContent != nil || len(reply.Content) != 3 {
 			t.Errorf("got %+v, %v", reply, err)
 		}
 		for _, tool := range hiding.Tools() {

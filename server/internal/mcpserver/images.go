@@ -40,7 +40,7 @@ func imagesOf(blobs []sandbox.Blob) (images []*mcp.ImageContent, all bool) {
 	return images, true
 }
 
-// replyRun sends a run's images as content. Any other client that hides content can read them as a resource.
+// replyRun sends links to a run's files, and its images, as content. Any other client that hides content can read them as resources.
 func replyRun(req *mcp.CallToolRequest, run *runs.Run) (*mcp.CallToolResult, error) {
 	images, all := imagesOf(run.Blobs)
 	if len(images) > 0 {
@@ -49,11 +49,12 @@ func replyRun(req *mcp.CallToolRequest, run *runs.Run) (*mcp.CallToolResult, err
 	if !all {
 		run.Next += " An image was left out, since a reply holds at most 5 MiB of them."
 	}
-	run.Next = strings.TrimSpace(run.Next)
+	run.Next = strings.TrimSpace(run.Next + noteOnFiles(run))
 	result, err := reply(run, run.Status == runs.Failed)
 	if err != nil {
 		return nil, err
 	}
+	result.Content = append(result.Content, linksTo(req, run)...)
 	for _, image := range images {
 		result.Content = append(result.Content, image)
 	}

@@ -71,6 +71,7 @@ func New(opts Options) *Server {
 	s.AddTool(executeTool(), withEarlyHeaders(s.execute))
 	s.AddTool(resumeTool(), withEarlyHeaders(s.resume))
 	s.AddResourceTemplate(&mcp.ResourceTemplate{Name: "images", Description: "The images in a run's result", URITemplate: imagePrefix + "{runId}"}, s.readImages)
+	s.AddResourceTemplate(&mcp.ResourceTemplate{Name: "files", Description: "A file in a run's result, counted from 0", URITemplate: filePrefix + "{runId}/{index}"}, s.readFile)
 	s.SourcesChanged()
 	return s
 }
