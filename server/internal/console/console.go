@@ -110,6 +110,8 @@ func (c *console) routes() *http.ServeMux {
 		"GET /playground":        (*request).playground,
 		"POST /playground":       (*request).play,
 
+		"GET /runs/{id}/files/{index}": (*request).download,
+
 		"GET /sources":                    (*request).sources,
 		"GET " + addSourcePath:            (*request).sourceForm,
 		"POST " + addSourcePath:           (*request).addSource,

@@ -56,6 +56,7 @@ type runView struct {
 	Bars       []bar
 	Pager      pager
 	Logs       string
+	Files      []runs.File
 	FailedLine int
 	Details    json.RawMessage // the error's own fields
 }
@@ -81,7 +82,7 @@ func (req *request) viewRun(id string) (*runView, error) {
 	}
 	view := &runView{
 		Report: report, Proof: req.session.Proof, Cards: req.cards(waiting), Pager: req.pager(callsPerPage, len(report.Calls)),
-		Took: lengthOf(report), Logs: strings.Join(report.Reply.Logs, "\n"),
+		Took: lengthOf(report), Logs: strings.Join(report.Reply.Logs, "\n"), Files: filesOf(report),
 	}
 	view.Bars = waterfall(report.Calls[view.Pager.First-1:view.Pager.Last], report.Started, view.Took)
 	if failure := report.Reply.Error; failure != nil {
