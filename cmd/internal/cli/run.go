@@ -2,8 +2,10 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +19,7 @@ import (
 // runFlags are what run and call share.
 type runFlags struct {
 	yes, dryRun, plan bool
-	from              string
+	from, out         string
 	generated         bool // the code is ours, so its line numbers would tell nothing
 }
 
@@ -26,6 +28,7 @@ func (f *runFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "make the reads, and only list the writes")
 	cmd.Flags().BoolVar(&f.plan, "plan", false, "a dry run in which each write gives a stand-in for its answer")
 	cmd.Flags().StringVar(&f.from, "from", "", "continue the ended run with this `id`, and repeat none of its writes")
+	cmd.Flags().StringVar(&f.out, "out", "", "save the result's files in this `folder`")
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -76,6 +79,14 @@ func (a *app) runCommand() *cobra.Command {
 func (a *app) maxScript() int64 { return max(64<<20, 4*a.options.Limits.Script.Code) }
 
 func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
+	var folder *os.Root
+	if flags.out != "" {
+		var err error
+		if folder, err = openOutFolder(flags.out); err != nil {
+			return err
+		}
+		defer folder.Close()
+	}
 	manager, caller := a.srv.Runs(), server.LocalCaller()
 	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, From: flags.from, DryRun: flags.dryRun, Plan: flags.plan, Wording: server.ForCommandLine})
 	if err != nil {
@@ -96,7 +107,8 @@ func (a *app) runScript(ctx context.Context, code string, flags runFlags) error 
 				failure.Message = strings.Replace(failure.Message, "the option {validate: false}", "--no-validate", 1)
 				failure.Line, run.Error = 0, &failure
 			}
-			return a.printRun(context.WithoutCancel(ctx), run, stopped)
+			saveErr := a.saveFiles(folder, run) // first, since a closed pipe ends the process
+			return cmp.Or(a.printRun(context.WithoutCancel(ctx), run, folder != nil, stopped), saveErr)
 		}
 		if stopped = ctx.Err(); stopped == nil {
 			stopped = a.answer(ctx, run.Pending[0], flags.yes)
@@ -140,7 +152,7 @@ func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) erro
 }
 
 // printRun prints a finished run, and returns its error, or why it was stopped.
-func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error {
+func (a *app) printRun(ctx context.Context, run *runs.Run, saved bool, stopped error) error {
 	if run.Status == runs.Completed && len(run.Truncated) > 0 { // a person or a pipe can take all of it
 		whole, err := a.srv.Runs().Result(ctx, server.LocalCaller(), run.RunID)
 		if err != nil {
@@ -148,7 +160,7 @@ func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error 
 		}
 		run.Result, run.Truncated, run.Next = whole.JSON, nil, ""
 	}
-	if err := a.showRun(run); err != nil || run.Error == nil {
+	if err := a.showRun(run, saved); err != nil || run.Error == nil {
 		return err
 	}
 	if stopped != nil {
@@ -164,7 +176,8 @@ func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error 
 	return failure
 }
 
-func (a *app) showRun(run *runs.Run) error {
+// showRun writes the bytes of a result that is one Blob, unless --out has saved them.
+func (a *app) showRun(run *runs.Run, saved bool) error {
 	if a.json {
 		return a.printJSON(run)
 	}
@@ -187,12 +200,12 @@ func (a *app) showRun(run *runs.Run) error {
 	if run.Result == nil {
 		return nil
 	}
-	if len(run.Blobs) == 1 && len(run.Blobs[0].Path) == 0 {
+	if isOneBlob(run) && !saved {
 		if _, shown := terminalOf(a.Stdout); !shown {
 			_, err := a.Stdout.Write(run.Blobs[0].Data)
 			return err
 		}
-		a.notef("The result is bytes. To save them, add > FILE.\n")
+		a.notef("The result is bytes. To save them, add > FILE or --out FOLDER.\n")
 	}
 	return a.printJSON(run.Result)
 }
