@@ -41,3 +41,11 @@ func TestASensitiveRunHasNoDownloads(t *testing.T) {
 	person.get("/runs/"+run.RunID).want(http.StatusOK).lacks("/files/", "private.txt")
 	person.get("/runs/" + run.RunID + "/files/0").want(http.StatusNotFound)
 }
+
+func TestARunsPageShowsItsInput(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.home.Run("run", "-e", "return 1", "--input", `{"year": 2026}`)
+	person := s.person()
+	person.get(person.get("/runs").find(`href="(/runs/run_\w+)"`)).want(http.StatusOK, `Input {"year":2026}`)
+}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tailscale/hujson"
 
+	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 )
 
@@ -27,7 +29,10 @@ func (a *app) callCommand() *cobra.Command {
   dotcall call demo.orders.create '{"body": {"bookId": 1, "quantity": 2}}' --yes`,
 		Args: cobra.RangeArgs(1, 2),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
-			value, err := a.readArguments(append(args, "{}")[1])
+			if len(args) > 1 && flags.input != "" {
+				return usageErrorf("give the arguments after the id or with --input, not both")
+			}
+			arguments, input, err := a.callArguments(append(args, cmp.Or(flags.input, "{}"))[1], flags.files)
 			if err != nil {
 				return err
 			}
@@ -36,19 +41,40 @@ func (a *app) callCommand() *cobra.Command {
 				options = fmt.Sprintf(", {all: %t, validate: %t}", all, !noValidate)
 			}
 			id := sources.Value{Kind: sources.String, Text: strings.TrimPrefix(args[0], "tools.")}
-			return a.runScript(ctx, fmt.Sprintf("return await tools[%s](%s%s);", id.JSON(), a.literal(value), options), flags)
+			return a.runScript(ctx, fmt.Sprintf("return await tools[%s](%s%s);", id.JSON(), arguments, options), input, flags)
 		}),
 	}
-	flags.addTo(cmd)
+	flags.addTo(cmd, "the arguments")
 	cmd.Flags().BoolVar(&all, "all", false, "follow the pages, and print one array")
 	cmd.Flags().BoolVar(&noValidate, "no-validate", false, "send the arguments unchecked, as a script's {validate: false} does")
 	return cmd
 }
 
-// readArguments takes JSON as people keep it: with comments and trailing commas.
+// callArguments returns the code for a call's arguments. Code can't hold files, so with them the arguments are the script's input.
+func (a *app) callArguments(given string, files []string) (code string, input sandbox.Value, err error) {
+	if err := checkStdin(false, given, files); err != nil {
+		return "", input, err
+	}
+	value, err := a.readArguments(given)
+	if err != nil {
+		return "", input, err
+	}
+	if len(files) == 0 {
+		a.warnOfRounding(value)
+		return literal(value), input, nil
+	}
+	input, err = a.withFiles(value, files)
+	return "input", input, err
+}
+
 func (a *app) readArguments(given string) (sources.Value, error) {
+	return a.readJSON("the arguments", given, true)
+}
+
+// readJSON takes JSON as people keep it: with comments and trailing commas. Errors call it by name, which is a plural.
+func (a *app) readJSON(name, given string, needsObject bool) (sources.Value, error) {
 	advice := `. Quote them, like '{"id": 1}'`
-	text, err := decodeText("the arguments", []byte(given))
+	text, err := decodeText(name, []byte(given))
 	if path, isFile := strings.CutPrefix(given, "@"); isFile || given == "-" {
 		advice = ""
 		text, err = a.readText(path, a.maxScript())
@@ -64,30 +90,27 @@ func (a *app) readArguments(given string) (sources.Value, error) {
 	}
 	switch {
 	case errors.Is(err, jsontext.ErrDuplicateName):
-		return value, usageErrorf("the arguments have a %s. Keep one", strings.TrimPrefix(err.Error(), "jsontext: "))
+		return value, usageErrorf("%s have a %s. Keep one", name, strings.TrimPrefix(err.Error(), "jsontext: "))
 	case err != nil:
-		return value, usageErrorf("the arguments are not JSON: %s%s", strings.TrimPrefix(err.Error(), "hujson: "), advice)
-	case value.Kind != sources.Object:
-		return value, usageErrorf("the arguments must be one JSON object%s", advice)
+		return value, usageErrorf("%s are not JSON: %s%s", name, strings.TrimPrefix(err.Error(), "hujson: "), advice)
+	case needsObject && value.Kind != sources.Object:
+		return value, usageErrorf("%s must be one JSON object%s", name, advice)
 	}
 	return value, nil
 }
 
 // literal writes JSON as JavaScript. The two differ where JavaScript would
 // round a number, or take "__proto__" for the prototype.
-func (a *app) literal(v sources.Value) string {
+func literal(v sources.Value) string {
 	var parts []string
 	switch v.Kind {
 	case sources.Number:
-		if n, err := strconv.ParseInt(v.Text, 10, 64); !strings.ContainsAny(v.Text, ".eE") && (err != nil || n >= 1<<53 || n <= -1<<53) {
+		if isBigInt(v.Text) {
 			return v.Text + "n"
-		}
-		if rounded, differs := roundedDecimal(v.Text); differs {
-			a.warnf("%s has more digits than a script's numbers hold, so it is sent as %s. If the API takes it as a string, quote it", v.Text, rounded)
 		}
 	case sources.Array:
 		for _, item := range v.Items {
-			parts = append(parts, a.literal(item))
+			parts = append(parts, literal(item))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case sources.Object:
@@ -96,11 +119,30 @@ func (a *app) literal(v sources.Value) string {
 			if member.Name == "__proto__" {
 				key = "[" + key + "]"
 			}
-			parts = append(parts, key+": "+a.literal(member.Value))
+			parts = append(parts, key+": "+literal(member.Value))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
 	return string(v.JSON())
+}
+
+func isBigInt(number string) bool {
+	n, err := strconv.ParseInt(number, 10, 64)
+	return !strings.ContainsAny(number, ".eE") && (err != nil || n >= 1<<53 || n <= -1<<53)
+}
+
+func (a *app) warnOfRounding(v sources.Value) {
+	if v.Kind == sources.Number && !isBigInt(v.Text) {
+		if rounded, differs := roundedDecimal(v.Text); differs {
+			a.warnf("%s has more digits than a script's numbers hold, so it is sent as %s. If the API takes it as a string, quote it", v.Text, rounded)
+		}
+	}
+	for _, item := range v.Items {
+		a.warnOfRounding(item)
+	}
+	for _, member := range v.Members {
+		a.warnOfRounding(member.Value)
+	}
 }
 
 func roundedDecimal(text string) (rounded string, differs bool) {

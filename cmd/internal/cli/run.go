@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/server"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -19,15 +20,19 @@ import (
 // runFlags are what run and call share.
 type runFlags struct {
 	yes, dryRun, plan bool
-	from, out         string
+	from, input, out  string
+	files             []string
 	generated         bool // the code is ours, so its line numbers would tell nothing
 }
 
-func (f *runFlags) addTo(cmd *cobra.Command) {
+// addTo takes the name of what --input and --file fill in.
+func (f *runFlags) addTo(cmd *cobra.Command, filled string) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every write without asking")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "make the reads, and only list the writes")
 	cmd.Flags().BoolVar(&f.plan, "plan", false, "a dry run in which each write gives a stand-in for its answer")
 	cmd.Flags().StringVar(&f.from, "from", "", "continue the ended run with this `id`, and repeat none of its writes")
+	cmd.Flags().StringVar(&f.input, "input", "", filled+", as `JSON`, @FILE, or - for standard input")
+	cmd.Flags().StringArrayVar(&f.files, "file", nil, "put a file in "+filled+", as `ARGUMENT=PATH` (repeatable)")
 	cmd.Flags().StringVar(&f.out, "out", "", "save the result's files in this `folder`")
 }
 
@@ -39,46 +44,71 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run a script, and print its result",
 		Example: `  dotcall run --demo -e 'return await tools.demo.books.list()'
   dotcall run report.js --dry-run
+  dotcall run report.js --input '{"year": 2026}' --file sales=sales.csv --out reports
   dotcall run mended.js --from run_7hq2m4x9w3n5r8t6v2yb
   echo 'return 1 + 1' | dotcall run`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
-			switch {
-			case code != "" && len(args) > 0:
+			if code != "" && len(args) > 0 {
 				return usageErrorf("give a file or -e, not both")
-			case code != "":
-				if _, err := decodeText("the code", []byte(code)); err != nil {
-					return err
-				}
-				return a.runScript(ctx, code, flags)
-			case len(args) == 0 && a.interactive() && flags.from != "":
-				return a.runScript(ctx, "", flags)
-			case len(args) == 0 && a.interactive():
-				return usageErrorf("give a file, or the code with -e")
 			}
-			path := append(args, "-")[0]
-			data, err := a.readText(path, a.maxScript())
+			if err := checkStdin(code == "" && append(args, "-")[0] == "-", flags.input, flags.files); err != nil {
+				return err
+			}
+			script, err := a.readScript(code, args, flags.from != "")
 			if err != nil {
 				return err
 			}
-			switch empty := len(bytes.TrimSpace(data)) == 0; {
-			case empty && len(args) == 0 && flags.from != "":
-				data = nil // that run's code
-			case empty:
-				return usageErrorf("%s is empty, so there is nothing to run", inputName(path))
+			input, err := a.readScriptInput(flags)
+			if err != nil {
+				return err
 			}
-			return a.runScript(ctx, string(data), flags)
+			return a.runScript(ctx, script, input, flags)
 		}),
 	}
 	cmd.Flags().StringVarP(&code, "eval", "e", "", "the script's `code`")
-	flags.addTo(cmd)
+	flags.addTo(cmd, "the script's input")
 	return cmd
+}
+
+// readScript returns "" where a run that continues another is given no code, and so takes that run's.
+func (a *app) readScript(code string, args []string, continues bool) (string, error) {
+	switch {
+	case code != "":
+		_, err := decodeText("the code", []byte(code))
+		return code, err
+	case len(args) == 0 && a.interactive() && continues:
+		return "", nil
+	case len(args) == 0 && a.interactive():
+		return "", usageErrorf("give a file, or the code with -e")
+	}
+	path := append(args, "-")[0]
+	data, err := a.readText(path, a.maxScript())
+	switch {
+	case err != nil || len(bytes.TrimSpace(data)) > 0:
+		return string(data), err
+	case len(args) == 0 && continues:
+		return "", nil
+	}
+	return "", usageErrorf("%s is empty, so there is nothing to run", inputName(path))
+}
+
+// readScriptInput gives undefined without --input and --file.
+func (a *app) readScriptInput(flags runFlags) (sandbox.Value, error) {
+	if flags.input == "" && len(flags.files) == 0 {
+		return sandbox.Value{}, nil
+	}
+	value, err := a.readJSON("the contents of --input", cmp.Or(flags.input, "{}"), len(flags.files) > 0)
+	if err != nil {
+		return sandbox.Value{}, err
+	}
+	return a.withFiles(value, flags.files)
 }
 
 // maxScript stops an endless input. The limit on code itself comes later, with its own error.
 func (a *app) maxScript() int64 { return max(64<<20, 4*a.options.Limits.Script.Code) }
 
-func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
+func (a *app) runScript(ctx context.Context, code string, input sandbox.Value, flags runFlags) error {
 	var folder *os.Root
 	if flags.out != "" {
 		var err error
@@ -88,7 +118,7 @@ func (a *app) runScript(ctx context.Context, code string, flags runFlags) error 
 		defer folder.Close()
 	}
 	manager, caller := a.srv.Runs(), server.LocalCaller()
-	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, From: flags.from, DryRun: flags.dryRun, Plan: flags.plan, Wording: server.ForCommandLine})
+	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, Input: input, From: flags.from, DryRun: flags.dryRun, Plan: flags.plan, Wording: server.ForCommandLine})
 	if err != nil {
 		return err
 	}
