@@ -2,12 +2,15 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/server"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -17,15 +20,20 @@ import (
 // runFlags are what run and call share.
 type runFlags struct {
 	yes, dryRun, plan bool
-	from              string
+	from, input, out  string
+	files             []string
 	generated         bool // the code is ours, so its line numbers would tell nothing
 }
 
-func (f *runFlags) addTo(cmd *cobra.Command) {
+// addTo takes the name of what --input and --file fill in.
+func (f *runFlags) addTo(cmd *cobra.Command, filled string) {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "approve every write without asking")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "make the reads, and only list the writes")
 	cmd.Flags().BoolVar(&f.plan, "plan", false, "a dry run in which each write gives a stand-in for its answer")
 	cmd.Flags().StringVar(&f.from, "from", "", "continue the ended run with this `id`, and repeat none of its writes")
+	cmd.Flags().StringVar(&f.input, "input", "", filled+", as `JSON`, @FILE, or - for standard input")
+	cmd.Flags().StringArrayVar(&f.files, "file", nil, "put a file in "+filled+", as `ARGUMENT=PATH` (repeatable)")
+	cmd.Flags().StringVar(&f.out, "out", "", "save the result's files in this `folder`")
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -36,48 +44,81 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Run a script, and print its result",
 		Example: `  dotcall run --demo -e 'return await tools.demo.books.list()'
   dotcall run report.js --dry-run
+  dotcall run report.js --input '{"year": 2026}' --file sales=sales.csv --out reports
   dotcall run mended.js --from run_7hq2m4x9w3n5r8t6v2yb
   echo 'return 1 + 1' | dotcall run`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
-			switch {
-			case code != "" && len(args) > 0:
+			if code != "" && len(args) > 0 {
 				return usageErrorf("give a file or -e, not both")
-			case code != "":
-				if _, err := decodeText("the code", []byte(code)); err != nil {
-					return err
-				}
-				return a.runScript(ctx, code, flags)
-			case len(args) == 0 && a.interactive() && flags.from != "":
-				return a.runScript(ctx, "", flags)
-			case len(args) == 0 && a.interactive():
-				return usageErrorf("give a file, or the code with -e")
 			}
-			path := append(args, "-")[0]
-			data, err := a.readText(path, a.maxScript())
+			if err := checkStdin(code == "" && append(args, "-")[0] == "-", flags.input, flags.files); err != nil {
+				return err
+			}
+			script, err := a.readScript(code, args, flags.from != "")
 			if err != nil {
 				return err
 			}
-			switch empty := len(bytes.TrimSpace(data)) == 0; {
-			case empty && len(args) == 0 && flags.from != "":
-				data = nil // that run's code
-			case empty:
-				return usageErrorf("%s is empty, so there is nothing to run", inputName(path))
+			input, err := a.readScriptInput(flags)
+			if err != nil {
+				return err
 			}
-			return a.runScript(ctx, string(data), flags)
+			return a.runScript(ctx, script, input, flags)
 		}),
 	}
 	cmd.Flags().StringVarP(&code, "eval", "e", "", "the script's `code`")
-	flags.addTo(cmd)
+	flags.addTo(cmd, "the script's input")
 	return cmd
+}
+
+// readScript returns "" where a run that continues another is given no code, and so takes that run's.
+func (a *app) readScript(code string, args []string, continues bool) (string, error) {
+	switch {
+	case code != "":
+		_, err := decodeText("the code", []byte(code))
+		return code, err
+	case len(args) == 0 && a.interactive() && continues:
+		return "", nil
+	case len(args) == 0 && a.interactive():
+		return "", usageErrorf("give a file, or the code with -e")
+	}
+	path := append(args, "-")[0]
+	data, err := a.readText(path, a.maxScript())
+	switch {
+	case err != nil || len(bytes.TrimSpace(data)) > 0:
+		return string(data), err
+	case len(args) == 0 && continues:
+		return "", nil
+	}
+	return "", usageErrorf("%s is empty, so there is nothing to run", inputName(path))
+}
+
+// readScriptInput gives undefined without --input and --file.
+func (a *app) readScriptInput(flags runFlags) (sandbox.Value, error) {
+	if flags.input == "" && len(flags.files) == 0 {
+		return sandbox.Value{}, nil
+	}
+	value, err := a.readJSON("the contents of --input", cmp.Or(flags.input, "{}"), len(flags.files) > 0)
+	if err != nil {
+		return sandbox.Value{}, err
+	}
+	return a.withFiles(value, flags.files)
 }
 
 // maxScript stops an endless input. The limit on code itself comes later, with its own error.
 func (a *app) maxScript() int64 { return max(64<<20, 4*a.options.Limits.Script.Code) }
 
-func (a *app) runScript(ctx context.Context, code string, flags runFlags) error {
+func (a *app) runScript(ctx context.Context, code string, input sandbox.Value, flags runFlags) error {
+	var folder *os.Root
+	if flags.out != "" {
+		var err error
+		if folder, err = openOutFolder(flags.out); err != nil {
+			return err
+		}
+		defer folder.Close()
+	}
 	manager, caller := a.srv.Runs(), server.LocalCaller()
-	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, From: flags.from, DryRun: flags.dryRun, Plan: flags.plan, Wording: server.ForCommandLine})
+	id, err := manager.Start(ctx, runs.Request{Caller: caller, Code: code, Input: input, From: flags.from, DryRun: flags.dryRun, Plan: flags.plan, Wording: server.ForCommandLine})
 	if err != nil {
 		return err
 	}
@@ -96,7 +137,8 @@ func (a *app) runScript(ctx context.Context, code string, flags runFlags) error 
 				failure.Message = strings.Replace(failure.Message, "the option {validate: false}", "--no-validate", 1)
 				failure.Line, run.Error = 0, &failure
 			}
-			return a.printRun(context.WithoutCancel(ctx), run, stopped)
+			saveErr := a.saveFiles(folder, run) // first, since a closed pipe ends the process
+			return cmp.Or(a.printRun(context.WithoutCancel(ctx), run, folder != nil, stopped), saveErr)
 		}
 		if stopped = ctx.Err(); stopped == nil {
 			stopped = a.answer(ctx, run.Pending[0], flags.yes)
@@ -140,7 +182,7 @@ func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) erro
 }
 
 // printRun prints a finished run, and returns its error, or why it was stopped.
-func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error {
+func (a *app) printRun(ctx context.Context, run *runs.Run, saved bool, stopped error) error {
 	if run.Status == runs.Completed && len(run.Truncated) > 0 { // a person or a pipe can take all of it
 		whole, err := a.srv.Runs().Result(ctx, server.LocalCaller(), run.RunID)
 		if err != nil {
@@ -148,7 +190,7 @@ func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error 
 		}
 		run.Result, run.Truncated, run.Next = whole.JSON, nil, ""
 	}
-	if err := a.showRun(run); err != nil || run.Error == nil {
+	if err := a.showRun(run, saved); err != nil || run.Error == nil {
 		return err
 	}
 	if stopped != nil {
@@ -164,7 +206,8 @@ func (a *app) printRun(ctx context.Context, run *runs.Run, stopped error) error 
 	return failure
 }
 
-func (a *app) showRun(run *runs.Run) error {
+// showRun writes the bytes of a result that is one Blob, unless --out has saved them.
+func (a *app) showRun(run *runs.Run, saved bool) error {
 	if a.json {
 		return a.printJSON(run)
 	}
@@ -187,12 +230,12 @@ func (a *app) showRun(run *runs.Run) error {
 	if run.Result == nil {
 		return nil
 	}
-	if len(run.Blobs) == 1 && len(run.Blobs[0].Path) == 0 {
+	if isOneBlob(run) && !saved {
 		if _, shown := terminalOf(a.Stdout); !shown {
 			_, err := a.Stdout.Write(run.Blobs[0].Data)
 			return err
 		}
-		a.notef("The result is bytes. To save them, add > FILE.\n")
+		a.notef("The result is bytes. To save them, add > FILE or --out FOLDER.\n")
 	}
 	return a.printJSON(run.Result)
 }
