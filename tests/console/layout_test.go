@@ -53,7 +53,10 @@ func busySite(t *testing.T) (*site, map[string]string) {
 	paused, _ := s.pause(refunds)
 	s.pause(`await tools.executor.openapi.addSource({namespace: "billing", spec: "` + s.api.ShopURL() + `?` + strings.Repeat("long", 40) + `"}).catch(() => {});
 		await tools.demo.orders.create({body: {bookId: 6, quantity: 2}})`)
+	s.home.Pipe(refunds, "script", "add", "refundDamaged", "-", "--description", "Refund the damaged orders", "--allow", `shop.orders.update when args.body.amount <= 50`, "--max-writes", "20")
+	s.home.Run("schedule", "add", "nightly", "refundDamaged", "--cron", "0 3 1 1 *", "--timezone", "Europe/Berlin")
 	return s, map[string]string{
+		"scripts": "/scripts", "script": "/scripts/refundDamaged",
 		"overview": "/", "approvals": "/approvals", "approval": "/approvals/" + decided,
 		"runs": "/runs", "run": "/runs/" + done, "run-failed": "/runs/" + failed.RunID, "run-paused": "/runs/" + paused, "playground": "/playground?run=" + done,
 		"sources": "/sources", "source": "/sources/shop", "source-search": "/sources/demo?q=order+a+book", "source-add": "/sources/add-new", "tool": "/tools/demo.orders.create",
@@ -106,7 +109,7 @@ func TestEmptyPagesSayWhatToDo(t *testing.T) {
 	b := newSite(t).signedInBrowser()
 	for name, advice := range map[string]string{
 		"": "Connect an agent", "approvals": "its request appears here", "runs": "try a script", "sources": "Add a source",
-		"policy": "Add one above", "secrets": "Store one below", "tokens": "Make one for each agent",
+		"policy": "Add one above", "secrets": "Store one below", "tokens": "Make one for each agent", "scripts": "Save one from",
 	} {
 		b.inspect("empty-"+name, "/"+name)
 		b.sees(advice)

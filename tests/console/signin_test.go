@@ -79,7 +79,7 @@ func TestOnlyASessionWithItsProofGetsIn(t *testing.T) {
 
 	for _, path := range []string{
 		"/", "/waiting", "/approvals", "/approvals/" + id, "/runs", "/runs/" + runID, "/runs/" + runID + "/json", "/playground", "/sources", "/sources/add-new",
-		"/sources/shop", "/tools/shop.orders.list", "/policy", "/secrets", "/tokens", "/connect",
+		"/sources/shop", "/tools/shop.orders.list", "/policy", "/secrets", "/tokens", "/connect", "/scripts", "/scripts/a",
 	} {
 		for _, header := range notSessions {
 			stranger.get(path, header...).want(http.StatusUnauthorized).lacks("shop")
@@ -89,6 +89,7 @@ func TestOnlyASessionWithItsProofGetsIn(t *testing.T) {
 	for _, path := range []string{
 		"/approvals/" + id, "/runs/" + runID + "/cancel", "/playground", "/sources/add-new", "/sources/shop/refresh", "/sources/shop/remove", "/sources/shop/credential",
 		"/sources/shop/login", "/policy", "/policy/remove", "/secrets", "/secrets/remove", "/tokens", "/tokens/revoke", "/signout",
+		"/scripts/remove", "/schedules/a", "/runs/a/save",
 	} {
 		for _, header := range notSessions {
 			stranger.post(path, form{"choice": "once", "proof": person.proof}, header...).want(http.StatusUnauthorized)

@@ -112,6 +112,12 @@ func (c *console) routes() *http.ServeMux {
 
 		"GET /runs/{id}/files/{index}": (*request).download,
 
+		"GET /scripts":           (*request).scripts,
+		"GET /scripts/{title}":   (*request).script,
+		"POST /scripts/remove":   (*request).removeScript,
+		"POST /schedules/{name}": (*request).changeSchedule,
+		"POST /runs/{id}/save":   (*request).saveRun,
+
 		"GET /sources":                    (*request).sources,
 		"GET " + addSourcePath:            (*request).sourceForm,
 		"POST " + addSourcePath:           (*request).addSource,

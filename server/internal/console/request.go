@@ -120,6 +120,9 @@ func sectionOf(path string) string {
 	if section == "tools" || section == "oauth" {
 		return "sources"
 	}
+	if section == "schedules" {
+		return "scripts"
+	}
 	return section
 }
 
