@@ -179,6 +179,13 @@ func (a *Admin) RemoveSchedule(ctx context.Context, name string) error {
 	return a.withSchedule(ctx, name, true, func(s Schedule) error { return a.saved.DeleteSchedule(ctx, name, s.Caller().ID) })
 }
 
+// SettleSchedule notes the end of a schedule's run, as a server does by itself.
+//
+// Deprecated: for use inside dotcall only.
+func (a *Admin) SettleSchedule(ctx context.Context, name string) error {
+	return a.withSchedule(ctx, name, true, func(s Schedule) error { return a.settle(ctx, &s) })
+}
+
 // RunSchedule starts a run of a schedule now, in this process, even if it is paused. It returns the schedule with that as its last run.
 func (a *Admin) RunSchedule(ctx context.Context, name string) (started Schedule, err error) {
 	err = a.withSchedule(ctx, name, true, func(s Schedule) error {

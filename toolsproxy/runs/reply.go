@@ -61,6 +61,9 @@ func (r *Record) finish(e ending) {
 			r.Status = Interrupted
 		}
 	} else if value.JSON != nil {
+		for i, blob := range value.Blobs {
+			value.Blobs[i].Name, value.Blobs[i].Type, value.Blobs[i].Data = maskText(e.mask, blob.Name), maskText(e.mask, blob.Type), e.mask.Mask(blob.Data)
+		}
 		value.JSON, reply.Blobs = e.mask.MaskJSON(value.JSON), value.Blobs
 		reply.Result, reply.Truncated = shorten.JSON(value.JSON, e.shown)
 		if len(reply.Truncated) > 0 || len(value.Blobs) > 0 {

@@ -17,8 +17,8 @@ func (a *app) applyCommand() *cobra.Command {
 	var opts admin.ApplyOptions
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
-		Short: "Set up sources and policy from a YAML file",
-		Long: `Set up sources and policy from a YAML file, or from standard input for -.
+		Short: "Set up sources, policy, scripts and schedules from a YAML file",
+		Long: `Set up sources, policy, scripts and schedules from a YAML file, or from standard input for -.
 
   sources:
     shop:
@@ -41,7 +41,7 @@ where your secrets go, so read a file from someone else first.`,
 		},
 	}
 	cmd.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only say what would change")
-	cmd.Flags().BoolVar(&opts.Prune, "prune", false, "also remove the sources and rules that the file doesn't have")
+	cmd.Flags().BoolVar(&opts.Prune, "prune", false, "also remove what the file's sections don't have")
 	return cmd
 }
 
@@ -54,7 +54,7 @@ func (a *app) readSetup(path string) (admin.Setup, error) {
 	if err != nil {
 		return admin.Setup{}, err
 	}
-	setup, err := setupfile.Read(data, dir)
+	setup, err := setupfile.ReadWithFiles(data, dir, func(path string) ([]byte, error) { return a.readText(path, setupfile.MaxSize) })
 	if err != nil {
 		return setup, fmt.Errorf("%s can't be applied, so nothing was changed:\n%s", inputName(path), indent(err.Error()))
 	}
@@ -85,6 +85,9 @@ func (a *app) apply(ctx context.Context, setup admin.Setup, opts admin.ApplyOpti
 		if _, err := a.warnOfReach(ctx, rule.Tidy()); err != nil {
 			return err
 		}
+	}
+	if len(setup.Schedules) > 0 && !opts.DryRun {
+		a.warnIfUnserved(ctx)
 	}
 	if a.json {
 		return a.printJSON(struct {

@@ -165,6 +165,8 @@ func (a *app) root() *cobra.Command {
 		a.approveCommand(),
 		a.denyCommand(),
 		a.tokenCommand(),
+		a.scriptCommand(),
+		a.scheduleCommand(),
 		a.applyCommand(),
 		a.exportCommand(),
 		a.connectCommand(),

@@ -21,12 +21,15 @@ import (
 func (a *app) addCompletion(root *cobra.Command) {
 	tools, sourceNames, secrets := a.stored(a.toolChoices), a.stored(a.sourceChoices), a.stored(a.secretChoices)
 	approvals, none := a.stored(a.approvalChoices), cobra.NoFileCompletions
+	scripts, schedules := a.stored(a.scriptChoices), byPlace(a.stored(a.scheduleChoices))
 	for path, complete := range map[string]cobra.CompletionFunc{
 		"call": byPlace(tools), "describe": tools, "types": byPlace(sourceNames), "login": byPlace(sourceNames), "logout": byPlace(sourceNames), "search": none,
 		"source show": byPlace(sourceNames), "source refresh": byPlace(sourceNames), "source remove": byPlace(sourceNames),
 		"secret set": byPlace(secrets), "secret remove": byPlace(secrets),
 		"policy set": byPlace(tools, oneOf("allow ask deny")), "policy check": byPlace(tools), "policy remove": byPlace(a.stored(a.ruleChoices)),
 		"token create": none, "token revoke": byPlace(a.stored(a.tokenChoices)),
+		"script list": none, "script show": byPlace(scripts), "script remove": byPlace(scripts), "schedule add": byPlace(none, scripts),
+		"schedule list": none, "schedule run": schedules, "schedule pause": schedules, "schedule resume": schedules, "schedule remove": schedules,
 		"runs": byPlace(a.stored(a.runChoices)), "approve": approvals, "deny": approvals,
 		"source list": none, "secret list": none, "policy list": none, "token list": none, "mcp": none, "serve": none, "console": none, "demo": none, "doctor": none, "version": none,
 	} {
@@ -34,8 +37,8 @@ func (a *app) addCompletion(root *cobra.Command) {
 		cmd.ValidArgsFunction = complete
 	}
 	addFlagCompletion(root, map[string]cobra.CompletionFunc{
-		"source": sourceNames, "scope": tools, "bearer": secrets, "api-key": secrets, "oauth-secret": secrets,
-		"kind": oneOf("openapi graphql mcp"), "oauth-flow": oneOf("clientCredentials authorizationCode"),
+		"source": sourceNames, "scope": tools, "allow": tools, "bearer": secrets, "api-key": secrets, "oauth-secret": secrets,
+		"kind": oneOf("openapi graphql mcp folder"), "oauth-flow": oneOf("clientCredentials authorizationCode"),
 		"method": oneOf("GET POST PUT PATCH DELETE"), "status": oneOf("running paused completed failed interrupted"),
 		"approvals": oneOf("elicit pause client"), "log-level": oneOf("debug info warn error"), "log-format": oneOf("text json"),
 	})
@@ -162,6 +165,14 @@ func (a *app) ruleChoices(ctx context.Context, _ string) []choice {
 
 func (a *app) tokenChoices(ctx context.Context, _ string) []choice {
 	return choicesOf(ctx, a.admin().Tokens, func(t admin.Token) choice { return choice{word: t.Name} })
+}
+
+func (a *app) scriptChoices(ctx context.Context, _ string) []choice {
+	return choicesOf(ctx, a.admin().Scripts, func(s toolsproxy.Script) choice { return choice{s.Name, s.Description} })
+}
+
+func (a *app) scheduleChoices(ctx context.Context, _ string) []choice {
+	return choicesOf(ctx, a.admin().Schedules, func(s admin.Schedule) choice { return choice{s.Name, s.Script} })
 }
 
 func (a *app) approvalChoices(ctx context.Context, _ string) []choice {

@@ -101,7 +101,7 @@ func (a *app) localEndpoint(globals *pflag.FlagSet) (e server.Endpoint, err erro
 	globals.VisitAll(func(flag *pflag.Flag) {
 		switch {
 		case !flag.Changed || flag.Name == "json":
-		case flag.Name == "database" && mayHoldPassword(a.options.Database):
+		case flag.Name == "notify-url", flag.Name == "database" && mayHoldPassword(a.options.Database):
 			e.Env = append(e.Env, variableOf(flag))
 		default:
 			e.Args = append(e.Args, argumentsOf(flag)...)

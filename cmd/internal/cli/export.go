@@ -18,8 +18,8 @@ func (a *app) exportCommand() *cobra.Command {
 	var force bool
 	cmd := &cobra.Command{
 		Use:   "export [FILE]",
-		Short: "Write the sources and policy as a file for apply",
-		Long: `Write the sources and policy as a file for apply. It names secrets, and holds none.
+		Short: "Write the sources, policy, scripts and schedules as a file for apply",
+		Long: `Write the sources, policy, scripts and schedules as a file for apply. It names secrets, and holds none.
 
 Paths in FILE's folder are written relative to it. On standard output all are absolute.`,
 		Example: `  dotcall export

@@ -19,6 +19,7 @@ var sections = []section{
 	{"Start", "demo connect mcp serve console"},
 	{"Set up", "source secret login logout policy token apply export"},
 	{"Call", "search describe types call run"},
+	{"Keep", "script schedule"},
 	{"Watch and decide", "runs approve deny"},
 	{"Maintain", "doctor backup restore version completion"},
 }

@@ -138,7 +138,7 @@ func (a *app) runScript(ctx context.Context, code string, input sandbox.Value, f
 				failure.Line, run.Error = 0, &failure
 			}
 			saveErr := a.saveFiles(folder, run) // first, since a closed pipe ends the process
-			return cmp.Or(a.printRun(context.WithoutCancel(ctx), run, folder != nil, stopped), saveErr)
+			return cmp.Or(a.printRun(context.WithoutCancel(ctx), caller, run, folder != nil, stopped), saveErr)
 		}
 		if stopped = ctx.Err(); stopped == nil {
 			stopped = a.answer(ctx, run.Pending[0], flags.yes)
@@ -182,9 +182,9 @@ func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) erro
 }
 
 // printRun prints a finished run, and returns its error, or why it was stopped.
-func (a *app) printRun(ctx context.Context, run *runs.Run, saved bool, stopped error) error {
+func (a *app) printRun(ctx context.Context, caller toolsproxy.Caller, run *runs.Run, saved bool, stopped error) error {
 	if run.Status == runs.Completed && len(run.Truncated) > 0 { // a person or a pipe can take all of it
-		whole, err := a.srv.Runs().Result(ctx, server.LocalCaller(), run.RunID)
+		whole, err := a.srv.Runs().Result(ctx, caller, run.RunID)
 		if err != nil {
 			return err
 		}

@@ -199,6 +199,9 @@ func (a *app) showReport(ctx context.Context, id string) error {
 	if r.From != "" {
 		a.printf(", continuing %s", r.From)
 	}
+	if r.Script != "" {
+		a.printf(", running %s", r.Script)
+	}
 	section := func(title, text string) {
 		if text != "" {
 			a.printf("\n%s\n%s\n", title, indent(text))
@@ -206,6 +209,7 @@ func (a *app) showReport(ctx context.Context, id string) error {
 	}
 	a.printf("\n")
 	section("Code", r.Code)
+	section("Input", r.Input)
 	section("Logs", strings.Join(r.Reply.Logs, "\n"))
 	section("Warnings", strings.Join(r.Reply.Warnings, "\n"))
 	section("Result", string(r.Reply.Result))
@@ -246,6 +250,12 @@ func callText(c toolsproxy.CallRecord) string {
 		facts = append(facts, c.Decision+" by "+c.DecidedBy)
 	} else if c.Decision != "" {
 		facts = append(facts, c.Decision)
+	}
+	if c.Launched != "" {
+		facts = append(facts, "started "+c.Launched)
+	}
+	if c.Within != "" {
+		facts = append(facts, "made by "+c.Within)
 	}
 	if c.Repeats != "" {
 		facts = append(facts, "the same as "+c.Repeats)

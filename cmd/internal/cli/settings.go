@@ -46,6 +46,7 @@ func (s *settings) addGlobalFlags(f *pflag.FlagSet) {
 	f.BoolVar(&o.ReadOnly, "read-only", false, "deny every call that changes something")
 	f.BoolVar(&s.keepResponses, "keep-responses", true, "store answers, sealed, so that runs outlive their process")
 	f.BoolVar(&o.RequireConfinement, "require-confinement", false, "refuse to start unless Landlock and seccomp confine the workers")
+	f.StringVar(&o.NotifyURL, "notify-url", "", "post to this `URL` when an approval waits or a scheduled run fails")
 	f.StringVar(&s.caFile, "ca-file", "", "a PEM `file` of certificate authorities to trust beside the system's")
 	f.StringVar(&s.logLevel, "log-level", "info", "debug, info, warn or error")
 	f.StringVar(&s.logFormat, "log-format", "text", "text or json")

@@ -27,14 +27,19 @@ import (
 // MaxSize is the bytes that a file may have.
 const MaxSize = 1 << 20
 
-// Read parses a file's text, which is UTF-8. Its paths start from dir.
+// Read parses a file's text, which is UTF-8. Its paths start from dir. A script that names a file is left without code.
 func Read(text []byte, dir string) (admin.Setup, error) {
+	return ReadWithFiles(text, dir, func(string) ([]byte, error) { return nil, nil })
+}
+
+// ReadWithFiles is [Read], and gets the code of such a script from readText.
+func ReadWithFiles(text []byte, dir string, readText func(path string) ([]byte, error)) (admin.Setup, error) {
 	setup := admin.Setup{Names: map[string]map[string]string{}}
 	root, err := parse(text)
 	if err != nil {
 		return setup, err
 	}
-	r := &reader{dir: dir}
+	r := &reader{dir: dir, readText: readText}
 	r.fields(root, "the file", fieldSet{
 		"sources": func(n *yaml.Node) {
 			setup.Sources = []sources.Config{}
@@ -43,6 +48,14 @@ func Read(text []byte, dir string) (admin.Setup, error) {
 		"policy": func(n *yaml.Node) {
 			setup.Rules = []toolsproxy.Rule{}
 			r.entries(n, "policy", func(pattern, value *yaml.Node) { setup.Rules = append(setup.Rules, r.rules(pattern, value)...) })
+		},
+		"scripts": func(n *yaml.Node) {
+			setup.Scripts = []toolsproxy.Script{}
+			r.entries(n, "scripts", func(name, value *yaml.Node) { setup.Scripts = append(setup.Scripts, r.script(name, value)) })
+		},
+		"schedules": func(n *yaml.Node) {
+			setup.Schedules = []admin.Schedule{}
+			r.entries(n, "schedules", func(name, value *yaml.Node) { setup.Schedules = append(setup.Schedules, r.schedule(name, value)) })
 		},
 	})
 	return setup, errors.Join(r.problems...)

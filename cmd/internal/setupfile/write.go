@@ -18,8 +18,10 @@ import (
 
 // A File is a setup as it is written. Its JSON can be applied too.
 type File struct {
-	Sources map[string]source `json:"sources" yaml:"sources"`
-	Policy  map[string]rules  `json:"policy" yaml:"policy"`
+	Sources   map[string]source   `json:"sources" yaml:"sources"`
+	Policy    map[string]rules    `json:"policy" yaml:"policy"`
+	Scripts   map[string]script   `json:"scripts,omitempty" yaml:"scripts,omitempty"`
+	Schedules map[string]schedule `json:"schedules,omitempty" yaml:"schedules,omitempty"`
 	// Notes say what the file can't carry, and what to look at before sharing it.
 	Notes []string `json:"-" yaml:"-"`
 }
@@ -87,6 +89,7 @@ func New(setup admin.Setup, dir string) *File {
 	for _, r := range setup.Rules {
 		f.Policy[r.Pattern] = append(f.Policy[r.Pattern], rule{r.Action, r.When, r.Caller})
 	}
+	f.addSaved(setup)
 	return f
 }
 

@@ -2,7 +2,6 @@
 package saved
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
 
@@ -63,11 +63,11 @@ func (s Script) Tidy() (Script, error) {
 		return s, errors.New("the most writes must be 1 or more, and needs a pattern to allow")
 	}
 	if s.Input != nil {
-		var compact bytes.Buffer
-		if err := json.Compact(&compact, s.Input); err != nil {
+		schema, err := sources.ParseValue(s.Input)
+		if err != nil {
 			return s, fmt.Errorf("the input schema is not JSON: %w", err)
 		}
-		s.Input = compact.Bytes()
+		s.Input = schema.JSON()
 		if _, err := ReadInput(s.Input); err != nil {
 			return s, err
 		}
