@@ -29,6 +29,7 @@ var exports = []struct{ file, names string }{
 	{"form", "FormData"},
 	{"url", "URL URLSearchParams"},
 	{"text", "TextEncoder TextDecoder atob btoa Buffer"},
+	{"csv", "CSV"},
 	{"clone", "structuredClone"},
 	{"errors", "DOMException ToolNotFoundError ArgumentError HttpError ToolError NetworkError DeniedError AuthError SourceError LimitError InterruptedError"},
 	{"misc", "crypto performance queueMicrotask setImmediate fetch require Array.fromAsync Error.captureStackTrace"},

@@ -31,6 +31,8 @@ func (l *loader) newNatives() *goja.Object {
 	l.Method(natives, "randomFill", l.randomFill)
 	l.Method(natives, "digest", l.digest)
 	l.Method(natives, "parseURL", l.parseURL)
+	l.Method(natives, "parseCSV", l.parseCSV)
+	l.Method(natives, "writeCSV", l.writeCSV)
 	l.Method(natives, "numberFormat", l.numberFormat)
 	l.Method(natives, "dateFormat", l.dateFormat)
 	l.Method(natives, "collator", l.collator)
