@@ -157,6 +157,7 @@ func (c *call) encodeBody(args sources.Value, header http.Header) (wire.Body, er
 		return wire.Body{}, err
 	}
 	c.warnOfUnsentFields(media, value)
+	c.warnOfFileNames(bodyArgument, value, media.Type)
 	c.noteBody(media, value)
 	body, err := wire.EncodeBody(media, value, c.source.reader)
 	if err != nil {
@@ -177,6 +178,45 @@ func (c *call) warnOfUnsentFields(media wire.Media, body sources.Value) {
 			c.warnOfEmptyLists("body."+field.Name, field.Value)
 		}
 	}
+}
+
+// warnOfFileNames names each "@path" that stands where a file belongs. That is how curl names a file, but here it is only text.
+func (c *call) warnOfFileNames(name string, value sources.Value, schema *sources.Schema) {
+	if schema == nil || !holdsFileName(value) {
+		return
+	}
+	if value.Kind == sources.String && c.source.takesFile(schema) {
+		warning := fmt.Sprintf("%s is the string %q, which was sent as text: no file was read. A script passes a File, such as new File([data], name) or one that a folder source read", name, value.Text)
+		if !slices.Contains(c.adapter.Warnings, warning) { // several media types may declare the field
+			c.warn("%s", warning)
+		}
+	}
+	for _, part := range c.source.types.Parts(schema) {
+		for i, item := range value.Items {
+			c.warnOfFileNames(fmt.Sprintf("%s[%d]", name, i), item, part.Items)
+		}
+	}
+	properties, _ := c.source.properties(schema)
+	for _, property := range properties {
+		if member, given := value.Get(property.Name); given {
+			c.warnOfFileNames(name+"."+property.Name, member, property.Schema)
+		}
+	}
+}
+
+func (s *source) takesFile(schema *sources.Schema) bool {
+	return slices.ContainsFunc(s.types.Parts(schema), func(part *sources.Schema) bool {
+		return slices.Contains(part.Types, "bytes") || part.Items != nil && s.holdsFiles(part.Items, false)
+	})
+}
+
+// holdsFileName passes over text that merely starts with an @, such as a style sheet or a batch file.
+func holdsFileName(value sources.Value) bool {
+	const maxPath = 1024
+	text := value.Text
+	return len(text) > 1 && len(text) <= maxPath && text[0] == '@' && !strings.ContainsAny(text, "\n{") ||
+		slices.ContainsFunc(value.Items, holdsFileName) ||
+		slices.ContainsFunc(value.Members, func(m sources.Member) bool { return holdsFileName(m.Value) })
 }
 
 // chooseMedia takes the Content-Type that the script set, or else the first declared one that suits the value.
