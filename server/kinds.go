@@ -3,8 +3,10 @@ package server
 import (
 	"fmt"
 	"go/token"
+	"slices"
 
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/sources/folder"
 	"github.com/dotcall/dotcall/sources/graphql"
 	mcpsource "github.com/dotcall/dotcall/sources/mcp"
 	"github.com/dotcall/dotcall/sources/openapi"
@@ -12,11 +14,20 @@ import (
 
 // kinds lists the kinds of source, in the order in which they are tried on an unknown one.
 func (s *Server) kinds() []sources.Kind {
-	return append([]sources.Kind{
+	kinds := []sources.Kind{
 		openapi.New(),
 		mcpsource.New(mcpsource.Options{Timeout: s.opts.Limits.MCPTime, Version: Version(), Logger: s.opts.Logger}),
 		graphql.New(),
-	}, s.opts.Kinds...)
+	}
+	// A program may have had a kind of its own by one of these names before dotcall did, so its own wins.
+	for _, kind := range []sources.Kind{
+		folder.New(func() string { return s.opts.DataDir }), // a temporary one isn't made yet
+	} {
+		if !slices.ContainsFunc(s.opts.Kinds, func(own sources.Kind) bool { return own.Name() == kind.Name() }) {
+			kinds = append(kinds, kind)
+		}
+	}
+	return append(kinds, s.opts.Kinds...)
 }
 
 func checkKinds(kinds []sources.Kind) error {

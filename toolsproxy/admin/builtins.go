@@ -35,7 +35,7 @@ func (a *Admin) builtins() []toolsproxy.Builtin {
 		tool("sources.remove", "Remove a source", false, object([]string{"namespace"}, namespace), nil, byNamespace(a.planRemove)),
 		tool("runs.result", "Get the whole result of an earlier run", true, object([]string{"runId"}, field("runId", text(""))), nil, a.planResult),
 	}
-	for _, kind := range a.opts.Catalog.Kinds() {
+	for _, kind := range a.apiKinds() {
 		name := kind.Name()
 		tools = append(tools, tool(name+".addSource", "Add or connect a new "+name+" API as a source", false, addSchema(kind, namespace), addedSchema(),
 			func(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {

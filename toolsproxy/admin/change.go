@@ -39,6 +39,15 @@ func (a *Admin) newDraft(ctx context.Context, source NewSource) (d draft, err er
 	if err := checkConfig(d.config); err != nil {
 		return d, err
 	}
+	if d.old, err = a.existing(ctx, d.config.Namespace); err != nil {
+		return d, err
+	}
+	if !a.actor.Local && (a.isFolder(d.config) || d.old != nil && a.isFolder(d.old.Config)) {
+		return d, sources.Errorf(sources.DeniedError, "%s is a folder source, which can be added or replaced only from the server itself", d.config.Namespace).With(hint.AddSource, "")
+	}
+	if err := a.checkFolder(d.config, d.headers); err != nil {
+		return d, err
+	}
 	if !a.actor.Local && (d.isFile() || len(d.config.Command) > 0) {
 		return d, sources.Errorf(sources.DeniedError, "the URL must start with https:// or http://, "+
 			"since a file or a program on the server can be named only from the server itself").With(hint.AddSource, "")
@@ -53,8 +62,7 @@ func (a *Admin) newDraft(ctx context.Context, source NewSource) (d draft, err er
 			return d, err
 		}
 	}
-	d.old, err = a.existing(ctx, d.config.Namespace)
-	return d, err
+	return d, nil
 }
 
 func (a *Admin) refreshDraft(ctx context.Context, namespace string) (draft, error) {

@@ -42,6 +42,18 @@ func checkConfig(config sources.Config) error {
 	return nil
 }
 
+// checkFolder refuses the settings that mean nothing to a folder.
+func (a *Admin) checkFolder(config sources.Config, headers map[string]string) error {
+	switch {
+	case !a.isFolder(config):
+	case config.Location == "" || isURL(config.Location) || len(config.Command) > 0:
+		return sources.Errorf(sources.ArgumentError, "a folder source needs the path of a folder on this machine as its location")
+	case config.BaseURL != "" || len(config.Credentials.Auth)+len(headers)+len(config.Env)+len(config.SecretEnv) > 0:
+		return sources.Errorf(sources.ArgumentError, "a folder source takes no base URL, credential, header or environment. Leave that out")
+	}
+	return nil
+}
+
 func checkURL(text string) error {
 	if u, err := url.Parse(text); err == nil && u.User != nil {
 		return sources.Errorf(sources.ArgumentError, "the URL for %s holds a user name or password, which would be stored as plain text. Use basic auth with a secret instead", u.Host)

@@ -89,7 +89,10 @@ func (a *Admin) loadOnce(ctx context.Context, d draft, t terms, documentOrigin s
 	in := sources.LoadInput{Config: d.config, Document: d.document, Stored: d.stored, StoredIndex: d.storedIndex, ByPerson: t.byPerson || d.old == nil}
 	in.Client, in.Environ = client, func(ctx context.Context) ([]string, error) { return a.opts.Environ(ctx, d.config) }
 	limit := client.Limits.OrDefault().Document
-	if d.isFile() && d.stored == nil {
+	if d.isFile() && d.stored == nil && !a.isFolder(d.config) {
+		if info, err := os.Stat(d.config.Location); err == nil && info.IsDir() && takesFolder(a.opts.Catalog.Kind("folder")) {
+			return l, sources.Errorf(sources.SourceError, "%s is a folder. Name a document in it, or give the source the kind folder to let scripts use its files", d.config.Location)
+		}
 		in.ReadFile = func(path string) ([]byte, error) { return readFile(path, limit) }
 		if in.Document, err = in.ReadFile(d.config.Location); err != nil {
 			return l, sources.Errorf(sources.SourceError, "%v. Give the path of a file, or a URL that starts with https://", err)
@@ -153,7 +156,7 @@ func readFile(path string, limit int64) ([]byte, error) {
 
 // loadAnyKind fills in l's content and kind. It tries each kind in turn when none was given.
 func (a *Admin) loadAnyKind(ctx context.Context, l *loaded, in sources.LoadInput) error {
-	kinds := a.opts.Catalog.Kinds()
+	kinds := a.apiKinds()
 	if l.config.Kind != "" {
 		kind := a.opts.Catalog.Kind(l.config.Kind)
 		if kind == nil {
@@ -190,6 +193,21 @@ func (d draft) previous(kind string) (tools []sources.Tool) {
 		tools = append(tools, sources.Tool{Name: name, Key: d.names[name]})
 	}
 	return tools
+}
+
+// apiKinds lists the kinds that a script may add, and that are tried on a source of unknown kind.
+func (a *Admin) apiKinds() []sources.Kind {
+	return slices.DeleteFunc(slices.Clone(a.opts.Catalog.Kinds()), takesFolder)
+}
+
+// takesFolder reports whether a kind's location is a local folder. It doesn't go by the name, which an embedding program's kind may have.
+func takesFolder(kind sources.Kind) bool {
+	local, ok := kind.(interface{ TakesFolder() bool })
+	return ok && local.TakesFolder()
+}
+
+func (a *Admin) isFolder(config sources.Config) bool {
+	return takesFolder(a.opts.Catalog.Kind(config.Kind))
 }
 
 func (a *Admin) kindNames() string {

@@ -27,6 +27,12 @@ func (a *Admin) ProbeSource(ctx context.Context, namespace string) (saw string, 
 		return "", false, err
 	}
 	config := entry.Config
+	if a.isFolder(config) {
+		if _, err := a.loadAgain(ctx, namespace, true); err != nil {
+			return "", false, err
+		}
+		return "the folder " + config.Location + " can be opened", false, nil
+	}
 	if len(config.Command) > 0 || !a.takesDocument(config.Kind) && isURL(config.Location) && config.BaseURL == "" {
 		return a.probeListing(ctx, namespace)
 	}

@@ -103,6 +103,9 @@ func (a *Admin) planRefresh(ctx context.Context, caller toolsproxy.Caller, names
 	if err != nil {
 		return nil, err
 	}
+	if a.isFolder(d.config) {
+		return nil, sources.Errorf(sources.DeniedError, "%s is a folder, whose files are always read as they are now. It needs no refresh", namespace)
+	}
 	if d.isFile() {
 		return nil, sources.Errorf(sources.DeniedError, "%s comes from a local file, which a script can't read", namespace).With(hint.RefreshSource, namespace)
 	}

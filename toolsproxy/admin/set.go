@@ -39,6 +39,9 @@ func (a *Admin) SetSource(ctx context.Context, namespace string, change SourceCh
 	if change.Change != nil {
 		change.Change(&d.config)
 	}
+	if err := a.checkFolder(d.config, change.Headers); err != nil {
+		return nil, err
+	}
 	if err := a.checkChange(ctx, d); err != nil {
 		return nil, err
 	}
@@ -127,6 +130,9 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 // setAuth puts new ways to authenticate in a record, and binds their secrets to its origins.
 func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *sources.Entry, auth []credentials.Auth) (err error) {
 	if record.Config.Credentials.Auth, err = credentials.Complete(auth, record.Schemes); err != nil {
+		return err
+	}
+	if err := a.checkFolder(record.Config, nil); err != nil {
 		return err
 	}
 	if err := a.bind(ctx, record.Config.Credentials.Auth, record.Origins); err != nil {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"strings"
 
@@ -15,9 +16,10 @@ import (
 func (a *app) sourceAddCommand() *cobra.Command {
 	var flags sourceFlags
 	cmd := &cobra.Command{
-		Use:   "add NAME (URL | FILE | - | -- COMMAND...)",
-		Short: "Add an OpenAPI, GraphQL or MCP source, or replace one",
+		Use:   "add NAME (URL | FILE | FOLDER | - | -- COMMAND...)",
+		Short: "Add an OpenAPI, GraphQL, MCP or folder source, or replace one",
 		Long: `Add an OpenAPI, GraphQL or MCP source, or replace one. Its kind is worked out.
+With --kind folder, add a folder whose files scripts can read and write.
 
 The credential flags take the NAME of a secret from "dotcall secret set", never
 its value. Adding a source binds those secrets to its origins, and lets those
@@ -25,6 +27,7 @@ origins be loopback or private addresses.`,
 		Example: `  dotcall source add shop https://shop.example/openapi.json --bearer shop_token
   dotcall source add billing ./openapi.yaml --base-url http://localhost:8080 --api-key header:X-Key=billing_key
   dotcall source add crm https://crm.example/graphql
+  dotcall source add disk ./reports --kind folder
   dotcall source add fs -- npx -y @modelcontextprotocol/server-filesystem ~/notes`,
 		Args: cobra.MinimumNArgs(2),
 	}
@@ -50,6 +53,8 @@ origins be loopback or private addresses.`,
 			if source.Document, err = a.readUpTo("-", maxInput); err != nil {
 				return err
 			}
+		case source.Config.Kind == "" && isFolder(args[1]):
+			return usageErrorf("%s is a folder. Pass --kind folder to let scripts use its files, or name a document in it", args[1])
 		default:
 			source.Config.Location = args[1]
 		}
@@ -64,9 +69,14 @@ origins be loopback or private addresses.`,
 		}
 		return a.printAdded("Added", added)
 	})
-	cmd.Flags().StringVar(&flags.Config.Kind, "kind", "", "openapi, graphql or mcp")
+	cmd.Flags().StringVar(&flags.Config.Kind, "kind", "", "openapi, graphql, mcp or folder")
 	flags.addTo(cmd.Flags())
 	return cmd
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 type sourceFlags struct {
