@@ -15,7 +15,8 @@ import (
 // cleanPath returns the one spelling of a path, which is "." for the folder itself.
 func cleanPath(given string) (string, error) {
 	const maxLength = 4096
-	name, problem := path.Clean(given), ""
+	name := path.Clean(given)
+	var problem string
 	switch {
 	case len(given) > maxLength:
 		problem = "is too long. Use a shorter one"

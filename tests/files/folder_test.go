@@ -150,7 +150,7 @@ func TestAnApprovalForANewFileDoesNotReplaceOneAfterARestart(t *testing.T) {
 	wantFile(t, filepath.Join(dir, "a"), "ours")
 	ok(t, os.WriteFile(filepath.Join(dir, "b"), []byte("theirs"), 0o600))
 	out := home.Try("", "approve", "--yes")
-	harness.WantWords(t, out.Stdout+out.Stderr, "Create a new file", filepath.Join(dir, "b"))
+	harness.WantWords(t, out.Stdout+out.Stderr, "Create a new file", "no longer the one that was approved")
 	wantFile(t, filepath.Join(dir, "b"), "theirs")
 }
 
