@@ -135,6 +135,17 @@ func wantPausedRunToGoOn(t *testing.T, e *harness.Embedded, client *harness.Clie
 	e.Spy.Reset()
 }
 
+func wantScheduleToGoOn(t *testing.T, e *harness.Embedded) {
+	versions, err := e.Admin().ScriptVersions(t.Context(), "job")
+	ok(t, err)
+	harness.WantWords(t, harness.JSON(versions), `"code":"return 1"`, `"allow":["shop.orders.delete"],"maxWrites":2`)
+	schedule, err := e.Admin().RunSchedule(t.Context(), "yearly")
+	ok(t, err)
+	run, err := e.Runs().Await(t.Context(), schedule.Caller(), schedule.Last.ID, runs.Watch{Until: runs.AnyPending})
+	ok(t, err)
+	harness.WantWords(t, harness.JSON(schedule)+string(run.Result), "Asia/Tokyo", `[2,[2,"first"]]`)
+}
+
 func storeFormat(t *testing.T, dir string) {
 	ok(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	ok(t, os.Mkdir(dir, 0o755))
@@ -148,6 +159,11 @@ func storeFormat(t *testing.T, dir string) {
 	home.Run("policy", "set", "shop.orders.get", "deny")
 	home.Run("policy", "set", "shop.orders.list", "deny", "--when", `has(args.status) && args.status == "hidden"`, "--caller", "ci")
 	home.Run("source", "set", "notes", "--sensitive", "echo")
+	home.Pipe("return 1", "script", "add", "job", "-")
+	home.Pipe(`return [input.n, previous ?? "first"]`, "script", "add", "job", "-", "--allow", "shop.orders.delete", "--max-writes", "2", "--schema", `{"properties": {"n": {"default": 1}}}`)
+	home.Run("schedule", "add", "yearly", "job", "--cron", "@yearly", "--timezone", "Asia/Tokyo", "--input", `{"n": 2}`)
+	home.Run("schedule", "run", "yearly")
+	home.Run("schedule", "pause", "yearly")
 	token := newToken(home, "ci", "--read-only", "--when", `!has(args.id) || args.id != 2`)
 	served := home.Serve("--keep-for", "36500d", "--limit-approval", "36500d")
 	served.Connect(harness.Accepting()).Value(`await tools.shop.orders.delete({id: 1}); console.log("deleted"); return "x".repeat(30_000)`)
@@ -170,7 +186,7 @@ func storeFormat(t *testing.T, dir string) {
 }
 
 func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
-	stored, err := e.Runs().List(t.Context(), runs.Filter{Status: runs.Completed})
+	stored, err := e.Runs().List(t.Context(), runs.Filter{Status: runs.Completed, Caller: "env:DOTCALL_TOKEN"})
 	if ok(t, err); len(stored) != 1 {
 		t.Fatalf("the runs are %+v", stored)
 	}
@@ -183,7 +199,7 @@ func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
 	front := httptest.NewServer(handler)
 	t.Cleanup(front.Close)
 	owner := harness.ConnectHTTP(t, front.URL, harness.Token, harness.ClientOptions{})
-	if format != "1" && format != "2" {
+	if format >= "3" {
 		wantPausedRunToGoOn(t, e, owner)
 	}
 	answerAllKinds(e.Spy)
@@ -198,7 +214,10 @@ func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
 	harness.WantWords(t, e.Spy.Requests()[0].Header.Get("Authorization"), secretValue)
 	client.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "rule")
 	client.WantError(`await tools.shop.orders.delete({id: 1})`, "DeniedError", "read-only")
-	if format != "1" && format != "2" && format != "3" {
+	if format >= "5" {
+		wantScheduleToGoOn(t, e)
+	}
+	if format >= "4" {
 		client.WantError(`await tools.shop.orders.list({status: "hidden"})`, "DeniedError", "its condition holds")
 		client.WantError(`await tools.library.query.book({id: 2})`, "DeniedError", "args.id != 2")
 		notes, err := e.Admin().Source(t.Context(), "notes")
