@@ -24,6 +24,7 @@ type Options struct {
 	Fetcher outbound.Fetcher
 	// Kinds are further kinds of source. Each gets search, types, policy, credentials, the journal and
 	// tools.executor.NAME.addSource, and is tried after the built-in ones on a source of unknown kind.
+	// One named folder takes the place of the built-in one.
 	Kinds []sources.Kind
 	// AllowHosts may be loopback or private addresses: each a host, host:port or origin.
 	AllowHosts []string

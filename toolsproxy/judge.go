@@ -42,7 +42,7 @@ func (v *view) outOfScope(caller Caller, namespace string, tool *sources.Tool) s
 		return serverIsReadOnly
 	case !tool.ReadOnly && caller.ReadOnly:
 		return "the caller's token is read-only"
-	case !tool.ReadOnly && builtin && strings.HasPrefix(tool.Name, "scripts."):
+	case !tool.ReadOnly && builtin && (tool.Name == "scripts.save" || tool.Name == "scripts.remove"):
 		if len(caller.Patterns) > 0 || caller.When != "" { // its code would run for callers who may do more
 			return "a token with a scope may not change saved scripts"
 		}

@@ -57,7 +57,7 @@ func (p *Proxy) withScripts(ctx context.Context) (*builtins, error) {
 }
 
 func isSaved(namespace, name string) bool {
-	return namespace == builtinNamespace && strings.HasPrefix(name, saved.Group)
+	return namespace == builtinNamespace && strings.HasPrefix(name, saved.Group) && name != saved.Group+"addSource" // a kind of source may be named saved
 }
 
 func (s *savedScript) describe() (*sources.Description, error) {

@@ -28,6 +28,8 @@ type Server struct {
 	// URL is where it listens. Its ROOT_URL has another scheme, host and prefix, as behind a proxy.
 	URL   string
 	Token string
+	// Database is its SQLite file, for what its API can't do.
+	Database string
 }
 
 const settings = `
@@ -86,6 +88,7 @@ func Start(t testing.TB) *Server {
 	run("admin", "user", "create", "--admin", "--username", User, "--password", rand.Text(), "--email", User+"@example.com", "--must-change-password=false")
 	s := &Server{URL: "http://" + listener.Addr().String(), Token: run("admin", "user", "generate-access-token", "--username", User, "--scopes", "all", "--raw")}
 
+	s.Database = filepath.Join(dir, "data", "gitea.db")
 	web, log, ended := command("web"), &harness.Buffer{}, make(chan struct{})
 	web.Stdout, web.Stderr = log, log
 	if err := web.Start(); err != nil {

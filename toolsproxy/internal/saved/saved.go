@@ -51,6 +51,8 @@ func (s Script) Tidy() (Script, error) {
 	switch {
 	case strings.Contains(s.Name, "-") || s.Name == "then" || s.Name == "toJSON":
 		return s, fmt.Errorf("%q can't name a script, since it couldn't follow a dot in JavaScript. Write it like fileIssues or file_issues", s.Name)
+	case s.Name == "addSource":
+		return s, errors.New("addSource is a name that dotcall keeps for itself. Pick another")
 	case strings.TrimSpace(s.Code) == "":
 		return s, errors.New("the script has no code")
 	case len(s.Code) > MaxCode:
