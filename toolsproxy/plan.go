@@ -26,14 +26,15 @@ func (c *call) pretend(ctx context.Context, v *view) (*sources.Result, error) {
 
 func (c *call) restsOnStandIn() bool {
 	plan := c.session.Plan
-	return plan != nil && (plan.In(c.from.Args.JSON) || plan.In(c.from.Options.JSON))
+	if plan == nil || !plan.In(c.from.Args.JSON) && !plan.In(c.from.Options.JSON) {
+		return false
+	}
+	// A saved script's writes belong in the plan, so it runs if the stand-ins pass for its input.
+	return !isSaved(c.target.namespace, c.target.tool.Name) || c.prepare() != nil
 }
 
 // pretendWithStandIns stands for a call whose request can't be known yet, so no condition can judge it either.
 func (c *call) pretendWithStandIns() (*sources.Result, error) {
-	if isSaved(c.target.namespace, c.target.tool.Name) { // its writes belong in the plan, and its input can't be checked yet
-		return c.launch(c.view.builtins.scripts[c.target.tool.Name], c.from.Args.JSON)
-	}
 	r, plan := &c.record, c.session.Plan
 	r.Arguments, r.Options, r.Method = plan.SpellJSON(r.Arguments), plan.SpellJSON(r.Options), c.target.tool.Method
 	err := c.describing(func(description *sources.Description) error {
@@ -53,6 +54,8 @@ func (c *call) pretendWithStandIns() (*sources.Result, error) {
 	}
 	if r.Write {
 		c.session.remember(func() { c.session.Memory.Writes++ })
+	} else if isSaved(c.target.namespace, c.target.tool.Name) {
+		c.warn("this script was not run, since its input holds a stand-in that doesn't fit its schema. Its writes are missing from the plan")
 	} else {
 		c.warn("this read was not sent, since it depends on a write that wasn't made. Its answer is a stand-in too")
 	}

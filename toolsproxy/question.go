@@ -27,6 +27,8 @@ type Question struct {
 	Write bool `json:"write,omitempty"`
 	// Sensitive says that only those who are asked may see it.
 	Sensitive bool `json:"sensitive,omitempty"`
+	// Whole says that nobody may approve it from a shortened question.
+	Whole bool `json:"whole,omitempty"`
 	// Action says what a built-in tool will do, or holds an upstream's own question.
 	Action string `json:"action,omitempty"`
 	// Origins are those that approving lets dotcall reach.
@@ -83,7 +85,7 @@ type Answer struct {
 func (c *call) question() Question {
 	r := &c.record
 	q := Question{Seq: r.Seq, Tool: r.Tool, Write: r.Write, Method: r.Method, URL: r.URL, Arguments: r.Arguments, Options: r.Options, Sensitive: r.Sensitive}
-	q.Action, q.Origins = c.prepared.Action, c.prepared.Origins
+	q.Action, q.Origins, q.Whole = c.prepared.Action, c.prepared.Origins, c.prepared.NeedsPerson != ""
 	if c.target.entry == nil && c.prepared.Arguments != nil { // a built-in tool may have looked some up
 		q.Arguments = c.prepared.Arguments().JSON()
 	}

@@ -8,5 +8,5 @@ import (
 	"github.com/dotcall/dotcall/sources/internal/jsonschema"
 )
 
-// Read converts a schema, which must be compact JSON. A $ref stands for anything.
+// Read converts a schema, which must be compact JSON. It follows no $ref.
 func Read(schema []byte) *sources.Schema { return jsonschema.Convert(schema, nil) }

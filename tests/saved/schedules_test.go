@@ -120,6 +120,26 @@ func TestThePreviousResultOutlastsItsRunAndAFailure(t *testing.T) {
 
 	copied := harness.NewHome(t)
 	harness.WantWords(t, copied.Try(p.Run("backup", "-"), "restore", "-").Stderr+copied.Run("schedule", "list"), "The schedules are paused", "@yearly  paused")
+	harness.WantWords(t, copied.Try("", "schedule", "run", "yearly").Stderr, "Bring the key back")
+	harness.WantWords(t, copied.Run("schedule", "list"), "failed", "it didn't start")
+}
+
+func TestThePreviousResultKeepsItsSourcesAndItsScript(t *testing.T) {
+	p := newPlace(t)
+	p.Run("policy", "set", "shop.orders.create", "deny", "--when", `"shop" in run.sources`)
+	p.save("a", `if (!previous) return tools.shop.orders.list(); await tools.shop.orders.create({body: previous}).catch(() => {}); return previous`, "--allow", "shop.*")
+	p.Run("schedule", "add", "job", "a", "--cron", "@yearly")
+	for range 3 {
+		p.Run("schedule", "run", "job")
+	}
+	harness.WantSent(t, p.api.Spy, "GET /orders")
+
+	p.save("a", `await tools.shop.orders.delete({id: 1}); return "from a"`)
+	p.save("b", `return previous ?? "none"`)
+	harness.WantWords(t, p.Try("", "schedule", "run", "job").Stderr, "waits for approval")
+	p.Run("schedule", "add", "job", "b", "--cron", "@yearly")
+	p.Run("approve", "--yes")
+	harness.WantWords(t, p.Run("schedule", "run", "job"), "none")
 }
 
 func TestABadScheduleIsRefused(t *testing.T) {

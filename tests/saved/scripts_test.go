@@ -1,6 +1,7 @@
 package saved
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -158,6 +159,42 @@ func TestOnlyAPersonGivesAGrant(t *testing.T) {
 	wantOutcomes(t, harness.ConnectHTTP(t, p.Serve().URL, token, harness.Accepting()), map[string]string{save("3", ""): "completed", save("3", grant): "DeniedError"})
 }
 
+func TestAPersonSeesAllThatAGrantRestsOn(t *testing.T) {
+	p := newPlace(t)
+	p.Run("policy", "set", "executor.scripts.save", "allow")
+	save := func(name string, padding int, more string) string {
+		return fmt.Sprintf(`await tools.executor.scripts.save({name: %q, description: "x", code: " ".repeat(%d) + "return 4242", %s});`, name, padding, more)
+	}
+	p.save("job", "1", "--schema", `{"properties": {"id": {"enum": [1]}}}`)
+	client, _ := p.Stdio(harness.Accepting())
+	client.Value(save("job", 20_000, `allow: ["shop.*"]`))
+	harness.WantWords(t, client.Questions()[0], "return 4242", `"enum":[1]`)
+	wantOutcomes(t, client, map[string]string{save("long", 40_000, `allow: ["shop.*"]`): "paused"})
+
+	p.save("outer", `return tools.executor.saved.helper()`, "--allow", "shop.*")
+	p.save("nightly", "1")
+	p.Run("schedule", "add", "night", "nightly", "--cron", "@daily")
+	harness.WantWords(t, p.silent().Execute(save("helper", 0, "")).String(), `"paused"`, "outer may call it")
+	harness.WantWords(t, p.silent().Execute(save("nightly", 0, "")).String(), `"paused"`, "The schedule night runs it")
+}
+
+func TestOrdinarySchemas(t *testing.T) {
+	p := newPlace(t)
+	client := p.silent()
+	for _, tc := range []struct{ schema, input, want string }{
+		{`{"$ref": "#/definitions/In", "definitions": {"In": {"type": "object", "properties": {"n": {"$ref": "#/definitions/N"}}}, "N": {"type": "integer", "default": 3}}}`, `{}`, `"result":{"n":3}`},
+		{`{"properties": {"a": {"type": "string", "default": null}}, "required": ["b"]}`, `{b: 1}`, `"result":{"b":1}`},
+		{`{"properties": {"a": {}}, "if": {"required": ["a"]}, "then": {"required": ["b"]}}`, `{a: 1, b: 2}`, `"completed"`},
+		{`{"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"a": {"type": "string"}}}`, `{a: null}`, "ArgumentError"},
+	} {
+		p.save("job", "return input", "--schema", tc.schema)
+		harness.WantWords(t, client.Execute(`return tools.executor.saved.job(`+tc.input+`)`).String(), tc.want)
+	}
+	for _, schema := range []string{`{"type": "array"}`, `{"type": 7}`, `{"allOf": [{"$ref": "#"}]}`, `{"properties": {"a": {"$ref": "#/properties/a"}}}`, `{"$ref": "https://example.com/a.json"}`} {
+		harness.WantWords(t, p.Try("1", "script", "add", "job", "-", "--schema", schema).Stderr, "the input schema")
+	}
+}
+
 func TestATokenForOneScript(t *testing.T) {
 	p := newPlace(t)
 	p.save("job", `return tools[input.id](input.args)`, "--allow", `shop.orders.delete when args.id == 1`, "--allow", "shop.orders.list")
@@ -184,6 +221,9 @@ func TestAPlanAndAContinuationGoThroughAScript(t *testing.T) {
 	p.save("job", createEach, "--allow", "shop.*")
 	planned := p.silent().Call("execute", harness.Args{"plan": true, "code": `await tools.executor.saved.job({notes: [(await tools.shop.orders.delete({id: 1})).id]})`})
 	harness.WantWords(t, planned.String(), `{"note":"⟦the id from write 1⟧"}`)
+	p.save("read", `return tools.shop.orders.get({id: input.id})`, "--schema", `{"properties": {"id": {"enum": [1]}, "note": {}}}`)
+	planned = p.silent().Call("execute", harness.Args{"plan": true, "code": `await tools.executor.saved.read({id: 99, note: await tools.shop.orders.delete({id: 1})})`})
+	harness.WantWords(t, planned.String(), "this script was not run")
 	failed := p.Try("", "run", "-e", `await tools.executor.saved.job(input); null.x`, "--input", `{"notes": ["a"]}`, "--json")
 	id := strings.Split(failed.Stdout[strings.Index(failed.Stdout, "run_"):], `"`)[0]
 	harness.WantWords(t, p.Run("run", "-e", `return tools.executor.saved.job(input)`, "--from", id, "--json"), `"reused"`)
@@ -194,6 +234,10 @@ func TestScriptsAndSchedulesAsAFile(t *testing.T) {
 	p := newPlace(t)
 	p.save("odd", "  const text = `a\r\n \n\u00a0b`;\n\treturn text\n\n", "--allow", "shop.*", "--schema", `{"properties": {"z": {"default": "010"}, "a": {"maximum": 1e3}}}`)
 	p.Run("schedule", "add", "first", "odd", "--cron", "@daily", "--input", `{"z": "2026-01-01", "a": 1.50}`)
+	p.Run("schedule", "pause", "first")
+	elsewhere := harness.NewHome(t)
+	elsewhere.Pipe(p.Run("export"), "apply", "-")
+	harness.WantWords(t, elsewhere.Run("schedule", "list"), "paused")
 	harness.WantWords(t, p.Pipe(p.Run("export"), "apply", "-")+p.Pipe(p.Run("export", "--json"), "apply", "-"), "Nothing to change.\nNothing to change.")
 
 	dir := t.TempDir()

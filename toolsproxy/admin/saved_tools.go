@@ -1,11 +1,14 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -49,6 +52,16 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 		}
 		args.Members = append(args.Members, sources.Member{Name: "code", Value: sources.Value{Kind: sources.String, Text: code}})
 	}
+	scripts, err := a.Scripts(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name, _ := args.Get("name")
+	old := slices.IndexFunc(scripts, func(s toolsproxy.Script) bool { return s.Name == name.Text })
+	if _, given := args.Get("input"); !given && old >= 0 && scripts[old].Input != nil { // and the schema that it will have
+		schema, _ := sources.ParseValue(scripts[old].Input) // it was checked when it was saved
+		args.Members = append(args.Members, sources.Member{Name: "input", Value: schema})
+	}
 	script, err := parseScript(args)
 	if err == nil {
 		script, err = a.checkScript(ctx, script)
@@ -57,7 +70,7 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 		return nil, err
 	}
 	plan := &toolsproxy.Plan{
-		Action: "Save the script " + script.Name, Arguments: func() sources.Value { return args }, Preview: func() string { return script.Code },
+		Action: "Save the script " + script.Name, Arguments: func() sources.Value { return args }, Preview: func() string { return script.Code + "\n\n// input: " + cmp.Or(string(script.Input), "any object") },
 		Run: func(ctx context.Context, consent toolsproxy.Consent) (*sources.Result, error) {
 			by := caller.Name
 			if consent.By != "" {
@@ -70,18 +83,40 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 			return &sources.Result{JSON: fmt.Appendf(nil, `{"id":%q,"version":%d}`, done.ID, done.Version), Warnings: done.Warnings}, nil
 		},
 	}
-	if old, err := a.Script(ctx, script.Name); err == nil {
-		plan.Action = "Replace the saved script " + old.Name
+	if old >= 0 {
+		plan.Action = "Replace the saved script " + script.Name
 	}
-	if len(script.Allow) > 0 {
-		if !caller.SaveRules { // its client answers its questions, and the grant would hold for everyone
-			return nil, sources.Errorf(sources.DeniedError, "the caller's token may not give a grant. Save the script without allow, and ask a person to add it")
-		}
-		// The sum keeps an answer for the run from covering other code.
-		sum := sha256.Sum256(args.JSON())
-		plan.NeedsPerson = fmt.Sprintf("Whoever calls this code (%x) may then make these calls with no approval: %s.", sum[:8], script.GrantText())
+	stakes, err := a.stakesOf(ctx, script, scripts)
+	switch {
+	case err != nil, stakes == "":
+		return plan, err
+	case !caller.SaveRules: // its client answers its questions, and the answer would hold for everyone
+		return nil, sources.Errorf(sources.DeniedError, "the caller's token may not save this. %s Ask a person to save it, or save it under a new name and without allow", stakes)
 	}
+	sum := sha256.Sum256(args.JSON())
+	plan.NeedsPerson = fmt.Sprintf("%s (Code %x.)", stakes, sum[:8]) // the sum keeps an answer for the run from covering other code
 	return plan, nil
+}
+
+// stakesOf says what saving a script lets happen with nobody watching, or returns "".
+func (a *Admin) stakesOf(ctx context.Context, script toolsproxy.Script, others []toolsproxy.Script) (string, error) {
+	var stakes []string
+	if len(script.Allow) > 0 {
+		stakes = append(stakes, "Whoever calls this code may then make these calls with no approval: "+script.GrantText()+".")
+	}
+	schedules, err := a.Schedules(ctx)
+	for _, s := range schedules {
+		if s.Script == script.Name {
+			stakes = append(stakes, "The schedule "+s.Name+" runs it.")
+		}
+	}
+	called := regexp.MustCompile(`\bsaved\b[\s\S]*\b` + script.Name + `\b`) // a name is only word characters
+	for _, other := range others {
+		if other.Name != script.Name && called.MatchString(other.Code) {
+			stakes = append(stakes, "The script "+other.Name+" may call it, and its grant is: "+other.GrantText()+".")
+		}
+	}
+	return strings.Join(stakes, " "), err
 }
 
 func parseScript(args sources.Value) (script toolsproxy.Script, err error) {

@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sandbox"
+	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/calendar"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
@@ -99,7 +101,7 @@ func (a *Admin) tend(ctx context.Context, s Schedule) error {
 }
 
 func (a *Admin) fire(ctx context.Context, s *Schedule, note string) error {
-	s.Last = LastRun{ID: runs.NewID(), Started: time.Now().UTC(), Note: note}
+	s.Last = LastRun{ID: runs.NewID(), Script: s.Script, Started: time.Now().UTC(), Note: note}
 	if err := a.saved.PutSchedule(ctx, *s, nil); err != nil {
 		return err
 	}
@@ -108,7 +110,10 @@ func (a *Admin) fire(ctx context.Context, s *Schedule, note string) error {
 
 func (a *Admin) start(ctx context.Context, s *Schedule) error {
 	previous, err := a.previous(ctx, s.Name)
-	if err != nil {
+	if _, lacksKey := errors.AsType[*credentials.Error](err); lacksKey { // trying again wouldn't help
+		s.Last.Trouble = fmt.Sprintf("it didn't start, since its previous result can't be read: %v. Bring the key back, or remove the schedule and add it again", err)
+		return a.noteEnd(ctx, s, runs.Failed, nil)
+	} else if err != nil {
 		return err
 	}
 	req := runs.Request{Caller: s.Caller(), Code: "return await tools.executor.saved." + s.Script + "(input);", Input: sandbox.Value{JSON: s.Input}, Wording: a.actor.Wording}
@@ -130,19 +135,27 @@ func (a *Admin) settle(ctx context.Context, s *Schedule) error {
 	case lost && s.Last.Status == "" && !s.Paused:
 		return a.start(ctx, s)
 	case lost:
-		run, err = runs.Summary{ID: s.Last.ID, Caller: s.Caller().Name, Status: runs.Interrupted}, nil
-	case err == nil && run.Status == runs.Completed && run.DeletedBy == "":
+		run.Status, err = runs.Interrupted, nil
+	case err == nil && run.Status == runs.Completed && run.DeletedBy == "" && s.Last.Script == s.Script:
 		previous, err = a.keepResult(ctx, *s, run)
+		_, lacksKey := errors.AsType[*credentials.Error](err)
+		if _, gone := errors.AsType[*sources.Error](err); gone || lacksKey {
+			s.Last.Trouble, err = fmt.Sprintf("its result couldn't be kept, so the next run gets the one before: %v", err), nil
+		}
 	}
 	if err != nil {
 		return err
 	}
-	s.Last.Status = run.Status
+	return a.noteEnd(ctx, s, run.Status, previous)
+}
+
+func (a *Admin) noteEnd(ctx context.Context, s *Schedule, status runs.Status, previous []byte) error {
+	s.Last.Status = status
 	if err := a.saved.PutSchedule(ctx, *s, previous); err != nil {
 		return err
 	}
-	if run.Status.Finished() && run.Status != runs.Completed && a.opts.OnScheduleFailed != nil {
-		a.opts.OnScheduleFailed(run)
+	if (status == runs.Failed || status == runs.Interrupted || s.Last.Trouble != "") && a.opts.OnScheduleFailed != nil {
+		a.opts.OnScheduleFailed(runs.Summary{ID: s.Last.ID, Caller: s.Caller().Name, Status: status})
 	}
 	return nil
 }
@@ -158,9 +171,11 @@ func sealedAs(schedule string) string { return "the previous result of the sched
 func (a *Admin) keepResult(ctx context.Context, s Schedule, run runs.Summary) ([]byte, error) {
 	value, err := a.opts.Runs.Result(ctx, s.Caller(), run.ID)
 	namespaces, _, callsErr := a.opts.Runs.Provenance(ctx, run.ID)
-	if err := cmp.Or(err, callsErr); err != nil {
-		return nil, fmt.Errorf("the result of %s can't be kept for the next run: %w", run.ID, err)
+	before, beforeErr := a.previous(ctx, s.Name)
+	if err := cmp.Or(err, callsErr, beforeErr); err != nil {
+		return nil, err
 	}
+	namespaces = union(namespaces, before.Sources) // the result may hold the one before
 	kept := keptResult{Plain: &runs.Previous{Value: value, Sources: namespaces, Sensitive: run.Sensitive}}
 	if run.Sensitive {
 		plain, _ := json.Marshal(kept.Plain) // it is only bytes and text

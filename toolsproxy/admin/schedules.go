@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,12 +30,13 @@ type Schedule struct {
 	Input json.RawMessage `json:"input"`
 	// ApprovalTime is how long a write outside the grant waits; 7 days by default.
 	ApprovalTime time.Duration `json:"approvalTimeNs"`
+	// Paused can pause one that is added or replaced. Only [Admin.PauseSchedule] ends that.
+	Paused bool `json:"paused,omitempty"`
 
 	// The rest is dotcall's to set.
 
 	By      string    `json:"by"`
 	Created time.Time `json:"created"`
-	Paused  bool      `json:"paused,omitempty"`
 	Next    time.Time `json:"next,omitzero"`
 	Last    LastRun   `json:"last,omitzero"`
 	// Gap is the latest stretch of due times that had no run.
@@ -44,9 +46,12 @@ type Schedule struct {
 // A LastRun is the latest run of a schedule. Its Status is empty until the run is known to be stored.
 type LastRun struct {
 	ID      string      `json:"id"`
+	Script  string      `json:"script"`
 	Started time.Time   `json:"started"`
 	Status  runs.Status `json:"status"`
-	Note    string      `json:"note,omitempty"`
+	// Note is among the run's warnings. Trouble says why it couldn't start, or why its result couldn't be kept.
+	Note    string `json:"note,omitempty"`
+	Trouble string `json:"trouble,omitempty"`
 }
 
 func (l LastRun) isOpen() bool { return l.ID != "" && (l.Status == "" || !l.Status.Finished()) }
@@ -73,14 +78,14 @@ func (s Schedule) Caller() toolsproxy.Caller {
 }
 
 func (s Schedule) sameSettings(other Schedule) bool {
-	return s.Script == other.Script && s.Cron == other.Cron && s.Timezone == other.Timezone && bytes.Equal(s.Input, other.Input) && s.ApprovalTime == other.ApprovalTime
+	return (other.Paused || !s.Paused) && s.Script == other.Script && s.Cron == other.Cron && s.Timezone == other.Timezone && bytes.Equal(s.Input, other.Input) && s.ApprovalTime == other.ApprovalTime
 }
 
 // tidy returns the settings with their defaults, or what is wrong with them.
 func (s Schedule) tidy(script toolsproxy.Script) (Schedule, error) {
 	const maxInput = 256 << 10
 	s = Schedule{
-		Name: s.Name, Script: s.Script, Cron: s.Cron, Timezone: cmp.Or(s.Timezone, "UTC"), Input: s.Input, ApprovalTime: cmp.Or(s.ApprovalTime, 7*24*time.Hour),
+		Name: s.Name, Paused: s.Paused, Script: s.Script, Cron: s.Cron, Timezone: cmp.Or(s.Timezone, "UTC"), Input: s.Input, ApprovalTime: cmp.Or(s.ApprovalTime, 7*24*time.Hour),
 	}
 	times, err := calendar.Parse(s.Cron, s.Timezone)
 	if err := cmp.Or(saved.CheckName(s.Name, "a schedule"), err); err != nil {
@@ -149,7 +154,7 @@ func (a *Admin) AddSchedule(ctx context.Context, s Schedule) (Schedule, error) {
 		s.By, s.Created = a.actor.Name, time.Now().UTC()
 		previous := []byte{}
 		if old.Name != "" {
-			s.Created, s.Paused, s.Last, s.Gap = old.Created, old.Paused, old.Last, old.Gap
+			s.Created, s.Paused, s.Last, s.Gap = old.Created, s.Paused || old.Paused, old.Last, old.Gap
 		}
 		if old.Cron == s.Cron && old.Timezone == s.Timezone {
 			s.Next = old.Next
@@ -196,7 +201,9 @@ func (a *Admin) RunSchedule(ctx context.Context, name string) (started Schedule,
 			return hint.With(fmt.Errorf("run %s of this schedule hasn't ended, and two may not overlap. Wait for it, or stop it", s.Last.ID), hint.ShowRun, s.Last.ID)
 		}
 		err := a.fire(ctx, &s, "")
-		started = s
+		if started = s; err == nil && s.Last.Trouble != "" {
+			return errors.New(s.Last.Trouble)
+		}
 		return err
 	})
 	return started, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -104,12 +105,12 @@ func (a *app) listSchedules(ctx context.Context, _ []string) error {
 	if len(schedules) > 0 {
 		a.warnIfUnserved(ctx)
 	}
-	return printList(a, schedules, "There are no schedules. Add one with `dotcall schedule add`.", "SCHEDULE\tSCRIPT\tCRON\tNEXT\tLAST\tGAP", func(s admin.Schedule) []string {
+	return printList(a, schedules, "There are no schedules. Add one with `dotcall schedule add`.", "SCHEDULE\tSCRIPT\tCRON\tNEXT\tLAST\tNOTE", func(s admin.Schedule) []string {
 		last := "never"
 		if s.Last.ID != "" {
 			last = fmt.Sprintf("%s %s %s", inZone(s, s.Last.Started), s.Last.Status, s.Last.ID)
 		}
-		return []string{s.Name, s.Script, s.Cron, nextText(s), last, s.Gap.String()}
+		return []string{s.Name, s.Script, s.Cron, nextText(s), last, cmp.Or(s.Last.Trouble, s.Gap.String())}
 	})
 }
 

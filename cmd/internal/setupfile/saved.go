@@ -59,6 +59,11 @@ func (r *reader) schedule(name, n *yaml.Node) admin.Schedule {
 	r.fields(n, "a schedule", fieldSet{
 		"script": r.into(&s.Script, "script"), "cron": r.into(&s.Cron, "cron"), "timezone": r.into(&s.Timezone, "timezone"),
 		"input": func(n *yaml.Node) { s.Input = r.value(n, 0).JSON() },
+		"paused": func(n *yaml.Node) {
+			if n.Decode(&s.Paused) != nil {
+				r.problem(n, "paused is true or false")
+			}
+		},
 		"approvalTime": func(n *yaml.Node) {
 			if s.ApprovalTime, _ = time.ParseDuration(r.text(n, "approvalTime")); s.ApprovalTime <= 0 {
 				r.problem(n, "approvalTime is a duration with its unit, like 30m or 48h")
@@ -110,6 +115,7 @@ type schedule struct {
 	Timezone     string   `json:"timezone" yaml:"timezone"`
 	Input        jsonText `json:"input,omitempty" yaml:"input,omitempty"`
 	ApprovalTime string   `json:"approvalTime" yaml:"approvalTime"`
+	Paused       bool     `json:"paused,omitempty" yaml:"paused,omitempty"`
 }
 
 func (f *File) addSaved(setup admin.Setup) {
@@ -118,7 +124,7 @@ func (f *File) addSaved(setup admin.Setup) {
 		f.Scripts[s.Name] = script{s.Description, jsonText(s.Input), s.Allow, s.MaxWrites, code(s.Code)}
 	}
 	for _, s := range setup.Schedules {
-		f.Schedules[s.Name] = schedule{s.Script, s.Cron, s.Timezone, jsonText(s.Input), s.ApprovalTime.String()}
+		f.Schedules[s.Name] = schedule{s.Script, s.Cron, s.Timezone, jsonText(s.Input), s.ApprovalTime.String(), s.Paused}
 	}
 }
 

@@ -23,9 +23,11 @@ const (
 	// A question holds so many calls, to so many tools, that its summary can name each tool.
 	maxInQuestion, maxTools = 500, 12
 	questionLength          = 3000
-	seeWhole                = " `dotcall approve` and the console show it whole."
-	questionKey             = "approval"
-	spanField               = "scope"
+	// wholeLength is for a question that may not be shortened, such as one with code. It goes alone.
+	wholeLength = 30_000
+	seeWhole    = " `dotcall approve` and the console show it whole."
+	questionKey = "approval"
+	spanField   = "scope"
 	// stateLife outlasts an approval, so that a late answer still finds its run.
 	stateLife = 24 * time.Hour
 )
@@ -46,7 +48,13 @@ func (r *request) hasForms() bool {
 	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil
 }
 
-func (r *request) canAsk() bool { return !r.gaveUp && r.rounds < maxRounds && r.hasForms() }
+// canAsk takes at least one approval.
+func (r *request) canAsk(pending []runs.Approval) bool {
+	tooLong := pending[0].Whole && isShortened(runs.Wording(pending[:1], wholeLength))
+	return !r.gaveUp && r.rounds < maxRounds && r.hasForms() && !tooLong
+}
+
+func isShortened(message string) bool { return strings.HasSuffix(message, "shortened.") }
 
 func (r *request) asksByRetry() bool { return r.req.ProtocolVersion() >= retryProtocol }
 
@@ -59,12 +67,16 @@ func (r *request) compose(run *runs.Run) (question, *mcp.ElicitParams) {
 	}
 	tools := map[string]bool{}
 	batch := slices.DeleteFunc(slices.Clone(run.Pending), func(a runs.Approval) bool {
-		if a.Form == nil && len(tools) < maxTools {
+		alone := a.Form != nil || a.Whole
+		if !alone && len(tools) < maxTools {
 			tools[a.Tool] = true
 		}
-		return a.Form != nil || !tools[a.Tool]
+		return alone || !tools[a.Tool]
 	})
-	batch = batch[:min(len(batch), maxInQuestion)]
+	batch, length := batch[:min(len(batch), maxInQuestion)], questionLength-len(seeWhole)
+	if run.Pending[0].Whole {
+		batch, length = run.Pending[:1], wholeLength
+	}
 	q.Approvals = idsOf(batch)
 	values, names := `"once","run"`, `"Once","This tool, for this run"`
 	if r.actor().MaySaveRules() && !slices.ContainsFunc(batch, func(a runs.Approval) bool { return a.Narrow == "" }) {
@@ -73,8 +85,8 @@ func (r *request) compose(run *runs.Run) (question, *mcp.ElicitParams) {
 	if r.actor().MaySaveRules() {
 		values, names = values+`,"always"`, names+`,"This tool, always, for every caller"`
 	}
-	message := runs.Wording(batch, questionLength-len(seeWhole))
-	if strings.HasSuffix(message, "shortened.") {
+	message := runs.Wording(batch, length)
+	if isShortened(message) {
 		message += seeWhole
 	}
 	return q, &mcp.ElicitParams{Mode: "form", Message: message, RequestedSchema: json.RawMessage(

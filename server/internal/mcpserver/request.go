@@ -45,7 +45,7 @@ func (r *request) follow(requestCtx context.Context) (*mcp.CallToolResult, error
 		case run.Status == runs.Running:
 			run.Next = fmt.Sprintf("The script is still running. Call resume with {\"runId\": %q} to collect it.", run.RunID)
 			return replyRun(r.req, run)
-		case !r.canAsk() || r.tooLateToAsk(ctx):
+		case !r.canAsk(run.Pending) || r.tooLateToAsk(ctx):
 			return r.pause(requestCtx, run)
 		case r.asksByRetry():
 			return r.askByRetry(ctx, run)
@@ -58,7 +58,7 @@ func (r *request) follow(requestCtx context.Context) (*mcp.CallToolResult, error
 
 // hasNews lets a resume wait for a person, unless there is a question to put or to report.
 func (r *request) hasNews(pending []runs.Approval) bool {
-	if !r.resuming || r.impatient || r.gaveUp || len(pending) > 0 && r.canAsk() {
+	if !r.resuming || r.impatient || r.gaveUp || len(pending) > 0 && r.canAsk(pending) {
 		return len(pending) > 0
 	}
 	return slices.ContainsFunc(pending, func(a runs.Approval) bool { return !a.Reported })

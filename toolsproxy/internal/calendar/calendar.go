@@ -29,7 +29,7 @@ func Parse(expression, zone string) (Calendar, error) {
 	if strings.Contains(expression, "TZ=") {
 		return Calendar{}, errors.New("give the time zone apart from the cron expression")
 	}
-	schedule, err := cron.NewParser(options).Parse(strings.TrimSpace(expression))
+	schedule, err := cron.MustNewParser(options).Parse(strings.TrimSpace(expression))
 	if err != nil {
 		return Calendar{}, fmt.Errorf(`%.80q is not a cron expression (%w). Write minute, hour, day, month and weekday, like "0 3 * * *", or "@daily" or "@every 15m"`, expression, err)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/dotcall/dotcall/sources"
-	"github.com/dotcall/dotcall/sources/schemas" //nolint:staticcheck // this is inside dotcall
+	"github.com/dotcall/dotcall/sources/schemas"
 	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
 )
 
@@ -22,25 +22,38 @@ type Input struct {
 // ReadInput reads a schema in compact JSON. With none, the input may be any object.
 func ReadInput(schema []byte) (*Input, error) {
 	if schema == nil {
-		return &Input{Schema: &sources.Schema{Types: []string{"object"}}}, nil
+		return &Input{Schema: &sources.Schema{Types: []string{"object"}, Additional: &sources.Schema{}}}, nil
 	}
 	const example = `like {"type": "object", "properties": {"days": {"type": "integer"}}}`
+	root, err := sources.ParseValue(schema)
+	if err != nil {
+		return nil, err
+	}
+	flat, err := withoutRefs(root)
+	if err != nil {
+		return nil, err
+	}
 	var raw jsonschema.Schema
-	if err := json.Unmarshal(schema, &raw); err != nil {
+	if err := json.Unmarshal(flat.JSON(), &raw); err != nil {
 		return nil, fmt.Errorf("the input schema is not a JSON Schema, %s: %w", example, err)
 	}
-	if raw.Type != "object" && (raw.Type != "" || raw.Properties == nil) {
-		return nil, fmt.Errorf("the input schema must describe an object, %s", example)
-	}
 	raw.Schema = "" // the validator refuses the drafts that it doesn't know by name
-	strict, err := raw.Resolve(&jsonschema.ResolveOptions{ValidateDefaults: true})
+	strict, err := raw.Resolve(nil)
 	if err != nil {
 		return nil, fmt.Errorf("the input schema can't be used: %w", err)
 	}
-	in := &Input{Schema: schemas.Read(schema), strict: strict}
+	in := &Input{Schema: schemas.Read(flat.JSON()), strict: strict}
+	if !slices.Contains(in.Schema.Types, "object") && len(in.Schema.Types)+len(in.Schema.AllOf)+len(in.Schema.OneOf) > 0 && in.Schema.Properties == nil || flat.Kind != sources.Object {
+		return nil, fmt.Errorf("the input schema must describe an object, %s", example)
+	}
+	has := func(keyword string) bool { _, found := flat.Get(keyword); return found }
+	undeclared := func(name string) bool {
+		return !slices.ContainsFunc(in.Schema.Properties, func(p sources.Property) bool { return p.Name == name })
+	}
 	// The script would ignore a misspelt name, and act as if it had been left out.
 	in.Schema.Types = []string{"object"}
-	in.Schema.Closed = len(raw.Properties) > 0 && raw.AdditionalProperties == nil && raw.PatternProperties == nil && in.Schema.AllOf == nil && in.Schema.OneOf == nil
+	in.Schema.Closed = len(in.Schema.Properties) > 0 && !slices.ContainsFunc(in.Schema.Required, undeclared) &&
+		!slices.ContainsFunc(strings.Fields("additionalProperties patternProperties allOf anyOf oneOf if dependentSchemas dependencies"), has)
 	return in, nil
 }
 
@@ -51,7 +64,7 @@ func (in *Input) Check(args sources.Value) (sources.Value, error) {
 		return args, nil
 	}
 	for _, p := range in.Schema.Properties {
-		if _, given := args.Get(p.Name); !given && p.Schema.Default != nil {
+		if _, given := args.Get(p.Name); !given && p.Schema.Default != nil && string(p.Schema.Default) != "null" {
 			value, _ := sources.ParseValue(p.Schema.Default) // it was read from JSON
 			args.Members = append(slices.Clip(args.Members), sources.Member{Name: p.Name, Value: value})
 		}
@@ -65,7 +78,7 @@ func (in *Input) Check(args sources.Value) (sources.Value, error) {
 		err = in.strict.Validate(plain)
 	}
 	if err != nil {
-		return args, sources.Errorf(sources.ArgumentError, "the input doesn't fit the script's schema: %s", strings.TrimPrefix(err.Error(), "validating root: "))
+		return args, sources.Errorf(sources.ArgumentError, "the input doesn't fit the script's schema: %s", strings.NewReplacer("validating root: ", "", "<invalid reflect.Value>", "null").Replace(err.Error()))
 	}
 	return args, nil
 }
