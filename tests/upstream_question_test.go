@@ -26,6 +26,13 @@ func TestAnUpstreamHearsEachAnswerToItsQuestion(t *testing.T) {
 			})
 			return &mcp.CallToolResult{StructuredContent: answer}, err
 		})
+	upstream.AddTool(&mcp.Tool{Name: "loop", InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+		func(ctx context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			answer, err := req.Session.Elicit(ctx, &mcp.ElicitParams{
+				Message: "Which size?", RequestedSchema: json.RawMessage(`{"type":"object","properties":{"size":{"type":"string","$ref":"#"}}}`),
+			})
+			return &mcp.CallToolResult{StructuredContent: answer}, err
+		})
 	api := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return upstream }, nil))
 	t.Cleanup(api.Close)
 	home := harness.NewHome(t)
@@ -42,6 +49,7 @@ func TestAnUpstreamHearsEachAnswerToItsQuestion(t *testing.T) {
 	})
 
 	client := srv.Connect(t, harness.ClientOptions{})
+	client.Want(`return await tools.m.loop()`, `{"action":"cancel"}`) // a form that refers to itself reaches nobody
 	run := client.Execute(`return await tools.m.ask()`)
 	harness.WantWords(t, home.Try("", "approve", "--yes", "--answer", `{"size": 7}`).Stderr, "nothing was decided: size")
 	home.Run("approve", "--yes", "--answer", `{"size": "small"}`)

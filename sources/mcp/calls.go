@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -78,6 +79,13 @@ func (c *callTable) progress(_ context.Context, req *sdk.ProgressNotificationCli
 	f.observer.Progress(strings.TrimSpace(amount + " " + req.Params.Message))
 }
 
+// hasReference finds what MCP doesn't allow in a form. Checking an answer would follow a cycle until the process ends.
+func hasReference(v sources.Value) bool {
+	return slices.ContainsFunc(v.Items, hasReference) || slices.ContainsFunc(v.Members, func(m sources.Member) bool {
+		return strings.EqualFold(m.Name, "$ref") || strings.EqualFold(m.Name, "$dynamicRef") || hasReference(m.Value)
+	})
+}
+
 // ask passes a question to the person behind its call. If it can't tell whose
 // the question is, it cancels it: the wrong person must never see it.
 func (c *callTable) ask(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
@@ -97,6 +105,9 @@ func (c *callTable) ask(ctx context.Context, req *sdk.ElicitRequest) (*sdk.Elici
 	}
 	if !bytes.HasPrefix(question.Schema, []byte("{")) {
 		question.Schema = []byte(`{"type":"object","properties":{}}`)
+	}
+	if form, err := sources.ParseValue(question.Schema); err != nil || hasReference(form) {
+		return cancelled, nil
 	}
 	f.timer.pause()
 	defer f.timer.resume()
