@@ -28,7 +28,7 @@ func TestCSVParse(t *testing.T) {
 		{`"a;b\n1;2", {separator: ","}`, `[{"a;b":"1;2"}]`},
 		{`"note\nx;y\nz"`, `[{"note":"x;y"},{"note":"z"}]`},
 		{`"sep=;\r\na;b\r\n1;2"`, `[{"a":"1","b":"2"}]`},
-		{`"a,,\n1,,,"`, `[{"a":"1","":""}]`},
+		{`"a,,\n1,,,"`, `[{"a":"1"}]`},
 		{`"__proto__,constructor\n1,2"`, `[{"__proto__":"1","constructor":"2"}]`},
 		{`"\uFEFF\"a\"\né"`, `[{"a":"é"}]`},
 		{`new File(["\uFEFFa\né"], "x.csv")`, `[{"a":"é"}]`},
@@ -38,6 +38,7 @@ func TestCSVParse(t *testing.T) {
 	} {
 		c.Want("return JSON.stringify(CSV.parse("+test.args+"))", harness.JSON(test.want))
 	}
+	c.Want(`return CSV.parse("a, b ,\n1, 2,")`, `[{"a":"1","b":" 2"}]`)
 	c.Want(`const CSV = 1; return CSV`, "1")
 }
 

@@ -74,7 +74,7 @@ func (l *loader) csvRow(names, cells []string) *goja.Object {
 	row := l.VM.NewObject()
 	unnamed := slices.Index(names, "")
 	for i, name := range names {
-		if name != "" || i == unnamed { // checkRow saw that further unnamed columns are empty
+		if name != "" || i == unnamed && cells[i] != "" { // checkRow saw that further unnamed columns are empty
 			jsvalue.Define(row, name, l.VM.ToValue(cells[i]))
 		}
 	}
@@ -177,7 +177,9 @@ func (t *csvTable) read(add func(cells []string)) error {
 		}
 		switch line, _ := r.FieldPos(0); {
 		case t.hasHeader && t.names == nil:
-			t.names = slices.Clone(cells)
+			for _, cell := range cells { // or else row.city would be undefined under "name, city"
+				t.names = append(t.names, strings.TrimSpace(cell))
+			}
 			if name, twice := repeatedName(t.names); twice {
 				return fmt.Errorf("line %d names the column %q twice, so one would be lost. Pass {headers: false} to get arrays", line, name)
 			}

@@ -3,6 +3,7 @@ package saved
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,6 +38,9 @@ func ReadInput(schema []byte) (*Input, error) {
 	if err := json.Unmarshal(flat.JSON(), &raw); err != nil {
 		return nil, fmt.Errorf("the input schema is not a JSON Schema, %s: %w", example, err)
 	}
+	if name := unknownType(&raw); name != "" { // no input could pass
+		return nil, fmt.Errorf("the input schema has the type %.40q. Use %s", name, strings.Join(typeNames, ", "))
+	}
 	raw.Schema = "" // the validator refuses the drafts that it doesn't know by name
 	strict, err := raw.Resolve(nil)
 	if err != nil {
@@ -55,6 +59,25 @@ func ReadInput(schema []byte) (*Input, error) {
 	in.Schema.Closed = len(in.Schema.Properties) > 0 && !slices.ContainsFunc(in.Schema.Required, undeclared) &&
 		!slices.ContainsFunc(strings.Fields("additionalProperties patternProperties allOf anyOf oneOf if dependentSchemas dependencies"), has)
 	return in, nil
+}
+
+var typeNames = []string{"object", "array", "string", "integer", "number", "boolean", "null"}
+
+func unknownType(s *jsonschema.Schema) string {
+	if s == nil {
+		return ""
+	}
+	for _, name := range append([]string{s.Type}, s.Types...) {
+		if name != "" && !slices.Contains(typeNames, name) {
+			return name
+		}
+	}
+	for _, part := range slices.Concat(slices.Collect(maps.Values(s.Properties)), []*jsonschema.Schema{s.Items}, s.AllOf, s.AnyOf, s.OneOf) {
+		if name := unknownType(part); name != "" {
+			return name
+		}
+	}
+	return ""
 }
 
 // Check returns the input as the script gets it, with its defaults. Unlike an API's document, the
