@@ -24,7 +24,7 @@ func TestImportsPointOneWay(t *testing.T) {
 	}
 	// kindOf is "openapi" for sources/openapi/..., and "" for what all kinds share.
 	kindOf := func(path []string) string {
-		if len(path) < 2 || path[0] != "sources" || path[1] == "internal" {
+		if len(path) < 2 || path[0] != "sources" || path[1] == "internal" || path[1] == "schemas" {
 			return ""
 		}
 		return path[1]

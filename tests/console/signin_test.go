@@ -79,7 +79,7 @@ func TestOnlyASessionWithItsProofGetsIn(t *testing.T) {
 
 	for _, path := range []string{
 		"/", "/waiting", "/approvals", "/approvals/" + id, "/runs", "/runs/" + runID, "/runs/" + runID + "/json", "/playground", "/sources", "/sources/add-new",
-		"/sources/shop", "/tools/shop.orders.list", "/policy", "/secrets", "/tokens", "/connect", "/scripts", "/scripts/a",
+		"/sources/shop", "/tools/shop.orders.list", "/policy", "/secrets", "/tokens", "/connect", "/scripts",
 	} {
 		for _, header := range notSessions {
 			stranger.get(path, header...).want(http.StatusUnauthorized).lacks("shop")

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -68,8 +69,11 @@ func TestASavedScriptHasARuntimeOfItsOwn(t *testing.T) {
 
 func TestAPausedScriptIsReplayedWithTheCodeThatItHad(t *testing.T) {
 	p := newPlace(t)
-	p.save("inner", `const seen = [Math.random(), Date.now()]; await new Promise(done => setTimeout(done, 5)); await tools.shop.orders.create({body: {seen}}); return seen`)
-	p.save("outer", `await tools.shop.orders.delete({id: input.id}); return tools.executor.saved.inner()`, "--allow", "shop.orders.delete")
+	var both sync.WaitGroup // so that neither asks, and pauses the run, while the other has a timer
+	both.Add(2)
+	p.api.Handle("DELETE /", func(http.ResponseWriter, *http.Request) { both.Done(); both.Wait() })
+	p.save("inner", `const seen = [Math.random(), Date.now()]; await tools.shop.orders.create({body: {seen}}); return seen`)
+	p.save("outer", `await new Promise(done => setTimeout(done, 5)); await tools.shop.orders.delete({id: input.id}); return tools.executor.saved.inner()`, "--allow", "shop.orders.delete")
 	client := p.silent()
 	run := client.Execute(`return Promise.all([1, 2].map(id => tools.executor.saved.outer({id})))`)
 	harness.Eventually(t, "both wait", func() bool { return strings.Count(p.Run("runs", run.RunID), "(shop.orders.create)") == 2 })
@@ -190,7 +194,7 @@ func TestOrdinarySchemas(t *testing.T) {
 		p.save("job", "return input", "--schema", tc.schema)
 		harness.WantWords(t, client.Execute(`return tools.executor.saved.job(`+tc.input+`)`).String(), tc.want)
 	}
-	for _, schema := range []string{`{"type": "array"}`, `{"type": 7}`, `{"allOf": [{"$ref": "#"}]}`, `{"properties": {"a": {"$ref": "#/properties/a"}}}`, `{"$ref": "https://example.com/a.json"}`} {
+	for _, schema := range []string{`{"type": "array"}`, `{"type": 7}`, `{"properties": {"a": {"type": "int"}}}`, `{"allOf": [{"$ref": "#"}]}`, `{"properties": {"a": {"$ref": "#/properties/a"}}}`, `{"$ref": "https://example.com/a.json"}`} {
 		harness.WantWords(t, p.Try("1", "script", "add", "job", "-", "--schema", schema).Stderr, "the input schema")
 	}
 }

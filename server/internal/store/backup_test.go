@@ -22,7 +22,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-const formatLine = "dotcall backup 4\n"
+const formatLine = "dotcall backup 5\n"
 
 // fill puts a row in every table that a backup holds.
 func fill(t testing.TB, s *store.Store) {
@@ -36,6 +36,8 @@ func fill(t testing.TB, s *store.Store) {
 	ok(t, s.Save(ctx, runs.Batch{Contacts: []runs.Contact{{CallerID: "local", Source: "shop"}}}))
 	ok(t, s.PutSecret(ctx, credentials.Record{Name: "key", Sealed: []byte{0, 255}, Updated: time.Now()}))
 	must(s.AddToken(ctx, admin.Token{Name: "ci"}, "hash"))
+	ok(t, s.PutScript(ctx, toolsproxy.Script{Name: "job", Version: 1, Code: "1"}))
+	ok(t, s.PutSchedule(ctx, admin.Schedule{Name: "nightly", Script: "job", Paused: true}, []byte{0, 255})) // a restore pauses it
 	must(s.SetRetention(ctx, store.Retention{Age: time.Hour}))
 	whole := newRun("whole", runs.Completed, 0)
 	whole.Code, whole.Whole, whole.Fetched = "<\x00😀\u2028>", &sandbox.Value{JSON: []byte(`1`)}, 1<<62+1
