@@ -25,9 +25,10 @@ type scriptStore interface {
 // A savedScript is a script as a view has it.
 type savedScript struct {
 	Script
-	grant  []policy.Rule
-	digest func() string
-	input  func() (*saved.Input, error)
+	grant   []policy.Rule
+	digest  func() string
+	input   func() (*saved.Input, error)
+	guessed func() *sources.Schema
 }
 
 // withScripts returns the built-in tools with the saved scripts among them.
@@ -47,7 +48,7 @@ func (p *Proxy) withScripts(ctx context.Context) (*builtins, error) {
 		// Calling one changes nothing by itself: its own calls are judged.
 		tools = append(tools, sources.Tool{Name: saved.Group + s.Name, Summary: summary, ReadOnly: true, Text: sources.Text{Description: s.Description}})
 		b.scripts[saved.Group+s.Name] = &savedScript{
-			Script: s, grant: s.Grant(), digest: sync.OnceValue(s.Digest),
+			Script: s, grant: s.Grant(), digest: sync.OnceValue(s.Digest), guessed: sync.OnceValue(s.GuessInput),
 			input: sync.OnceValues(func() (*saved.Input, error) { return saved.ReadInput(s.Input) }),
 		}
 	}
@@ -65,7 +66,12 @@ func (s *savedScript) describe() (*sources.Description, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &sources.Description{Text: s.Description, Input: input.Schema}, nil
+	d := &sources.Description{Text: s.Description, Input: input.Schema}
+	if s.Input == nil { // or else its signature would say that it takes nothing
+		d.Input = s.guessed()
+		d.Text = strings.TrimSpace(d.Text + "\n\nIt has no schema, so its arguments are guessed from its code.")
+	}
+	return d, nil
 }
 
 func (s *savedScript) prepare(args sources.Value, opts sources.Options) (*sources.Call, error) {

@@ -40,6 +40,10 @@ func TestAnAgentSavesARunAndAnotherFindsIt(t *testing.T) {
 	}
 	harness.WantWords(t, p.Run("call", "executor.saved.backlog", `{"status": "open", "days": "3"}`), `"days": 3`)
 
+	p.save("loose", "return input.who + input?.days")
+	harness.WantWords(t, p.Run("describe", "executor.saved.loose"), "who?", "days?", "guessed from its code")
+	p.Run("script", "remove", "loose")
+
 	p.save("backlog", "return 2")
 	client.Want(`const {scripts} = tools.executor; return [(await scripts.list()).map(s => s.version), (await scripts.get({name: "backlog", version: 1})).code.length > 9]`, `[[2],true]`)
 	client.Value(`await tools.executor.scripts.remove({name: "backlog"})`)

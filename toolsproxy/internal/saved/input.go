@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -59,6 +60,17 @@ func ReadInput(schema []byte) (*Input, error) {
 	in.Schema.Closed = len(in.Schema.Properties) > 0 && !slices.ContainsFunc(in.Schema.Required, undeclared) &&
 		!slices.ContainsFunc(strings.Fields("additionalProperties patternProperties allOf anyOf oneOf if dependentSchemas dependencies"), has)
 	return in, nil
+}
+
+// GuessInput lists the names that the code reads as input.NAME. It is for showing, and checks nothing.
+func (s Script) GuessInput() *sources.Schema {
+	schema := &sources.Schema{Types: []string{"object"}, Additional: &sources.Schema{}}
+	for _, match := range regexp.MustCompile(`[^\w.$]input\??\.(\w+)`).FindAllStringSubmatch(" "+s.Code, 200) {
+		if !slices.ContainsFunc(schema.Properties, func(p sources.Property) bool { return p.Name == match[1] }) {
+			schema.Properties = append(schema.Properties, sources.Property{Name: match[1], Schema: &sources.Schema{}})
+		}
+	}
+	return schema
 }
 
 var typeNames = []string{"object", "array", "string", "integer", "number", "boolean", "null"}
