@@ -52,7 +52,7 @@ func (f *field) classes(numbers []int, key func(string) string) (classes []*clas
 // serial matches the part of a text that counts or names one item among its like.
 var serial = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f-]*[0-9][0-9a-f-]*`) })
 
-// likeness is the same for "Issue 7" and "Issue 120", for addresses at one domain, and for URLs at one origin.
+// likeness is the same for "Order 7" and "Order 120", for addresses at one domain, and for URLs at one origin.
 func likeness(value string) string {
 	if origin, err := outbound.ParseOrigin(strings.Trim(value, `"`)); err == nil {
 		return origin
