@@ -102,6 +102,9 @@ func (z *authorizer) addHeaders(req *http.Request, origin string) error {
 		if err != nil {
 			return err
 		}
+		if z.vault.isOwn() {
+			maps.DeleteFunc(values, IsCredential)
+		}
 		fixed = &fixedHeaders{values, headerSecrets(values)}
 		z.headers.Store(fixed)
 	}

@@ -1,6 +1,7 @@
 package credentials
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,18 +24,20 @@ type grant struct {
 	Refresh string    `json:"refresh,omitempty"`
 	Expiry  time.Time `json:"expiry,omitzero"`
 	RenewAt time.Time `json:"renewAt,omitzero"`
+	// Began is when a person logged in. A renewal keeps it.
+	Began time.Time `json:"began,omitzero"`
 }
 
 func (g grant) lastsUntil(t time.Time) bool {
 	return g.Access != "" && (t.IsZero() || time.Now().Before(t))
 }
 
-func loginRecord(source string) string { return "login:" + source }
-func tokenRecord(source string) string { return "token:" + source }
+func (v *Vault) loginRecord(source string) string { return v.record("login:" + source) }
+func (v *Vault) tokenRecord(source string) string { return v.record("token:" + source) }
 
 // HasLogin reports whether OAuth tokens are stored for a source.
 func (v *Vault) HasLogin(ctx context.Context, source string) (bool, error) {
-	for _, name := range []string{loginRecord(source), tokenRecord(source)} {
+	for _, name := range []string{v.loginRecord(source), v.tokenRecord(source)} {
 		if _, found, err := v.opts.Store.Secret(ctx, name); found || err != nil {
 			return found, err
 		}
@@ -44,21 +47,19 @@ func (v *Vault) HasLogin(ctx context.Context, source string) (bool, error) {
 
 // Logout drops a source's OAuth tokens. It is not an error if there are none.
 func (v *Vault) Logout(ctx context.Context, source string) error {
+	return cmp.Or(v.drop(ctx, v.loginRecord(source)), v.drop(ctx, v.tokenRecord(source)))
+}
+
+// drop deletes a record if it is there. The lock keeps a renewal that is under way from bringing it back.
+func (v *Vault) drop(ctx context.Context, record string) error {
 	defer v.Forget()
-	for _, name := range []string{loginRecord(source), tokenRecord(source)} {
-		// The lock keeps a renewal that is under way from bringing the record back.
-		err := v.locked(ctx, name, func() error {
-			v.unsaved.Delete(name)
-			if _, ok, err := v.opts.Store.Secret(ctx, name); err != nil || !ok {
-				return err
-			}
-			return v.opts.Store.DeleteSecret(ctx, name)
-		})
-		if err != nil {
+	return v.locked(ctx, record, func() error {
+		v.unsaved.Delete(record)
+		if _, ok, err := v.opts.Store.Secret(ctx, record); err != nil || !ok {
 			return err
 		}
-	}
-	return nil
+		return v.opts.Store.DeleteSecret(ctx, record)
+	})
 }
 
 // oauth returns the profile's OAuth entry, or the zero Auth.
@@ -102,7 +103,7 @@ func (z *authorizer) slot(ctx context.Context, origin string) (*slot, error) {
 		return nil, nil
 	}
 	if auth.Flow != clientCredentials {
-		return &slot{record: loginRecord(z.access.Source), origin: origin, auth: auth}, nil
+		return &slot{record: z.vault.loginRecord(z.access.Source), origin: origin, auth: auth}, nil
 	}
 	// The token is worth as much as the secret, so it goes only where that may.
 	s, err := z.boundSecret(ctx, auth.Secret, origin, z.callsGoTo(origin))
@@ -113,7 +114,7 @@ func (z *authorizer) slot(ctx context.Context, origin string) (*slot, error) {
 		return nil, err
 	}
 	fresh := &client{ID: auth.ClientID, SecretName: auth.Secret, SecretUpdated: s.updated, TokenURL: auth.TokenURL, Scopes: auth.Scopes}
-	return &slot{record: tokenRecord(z.access.Source), origin: origin, auth: auth, fresh: fresh}, nil
+	return &slot{record: z.vault.tokenRecord(z.access.Source), origin: origin, auth: auth, fresh: fresh}, nil
 }
 
 func (z *authorizer) addToken(req *http.Request, origin string) error {
@@ -221,6 +222,7 @@ func (z *authorizer) renewLocked(ctx context.Context, s slot, stale string) (str
 	if err != nil {
 		return "", err
 	}
+	next.Began = held.Began
 	z.vault.unsaved.Store(s.record, rotation{held.Refresh, next})
 	if err := z.vault.save(ctx, s.record, next, stored.origins); err != nil {
 		return "", fmt.Errorf("saving the new OAuth token of %s: %w", z.access.Source, err)

@@ -6,6 +6,7 @@ import (
 	"crypto/subtle"
 	"net/url"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/oauth2"
 )
@@ -131,6 +132,39 @@ func (l *Login) Finish(ctx context.Context, query url.Values) error {
 	if err != nil {
 		return err
 	}
-	name := loginRecord(z.access.Source)
+	g.Began = time.Now().UTC()
+	name := z.vault.loginRecord(z.access.Source)
 	return z.vault.locked(ctx, name, func() error { return z.vault.save(ctx, name, g, union(z.access.Origins)) })
+}
+
+// A sealedLogin is all that another process needs to finish a login.
+type sealedLogin struct {
+	Source, State string
+	Profile       Profile
+	Origins       []string
+	Server        authServer
+	Client        client
+	Form          url.Values
+}
+
+// Seal returns the login in a form that may be stored, for [Vault.OpenLogin].
+//
+// Deprecated: for use inside dotcall only.
+func (l *Login) Seal(ctx context.Context) ([]byte, error) {
+	v, a := l.authorizer.vault, l.authorizer.access
+	return v.seal(ctx, v.record(loginSeal), sealedLogin{a.Source, l.State, a.Profile, a.Origins, l.server, l.client, l.form}, nil)
+}
+
+const loginSeal = "vault:login" // only a name for the seal
+
+// OpenLogin undoes [Login.Seal], in the same holder's vault. Its caller sees to it that a login is finished only once.
+//
+// Deprecated: for use inside dotcall only.
+func (v *Vault) OpenLogin(ctx context.Context, sealed []byte) (*Login, error) {
+	var s sealedLogin
+	if err := v.unseal(ctx, Record{Name: v.record(loginSeal), Sealed: sealed}, &s); err != nil {
+		return nil, err
+	}
+	z := &authorizer{vault: v, access: Access{Source: s.Source, Profile: s.Profile, Origins: s.Origins}}
+	return &Login{State: s.State, TokenURL: s.Client.TokenURL, authorizer: z, server: s.Server, client: s.Client, form: s.Form}, nil
 }

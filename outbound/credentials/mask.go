@@ -105,7 +105,12 @@ func (k *knownValues) current() *matcher {
 // Mask hides every secret, token and credential header that this vault has revealed
 // or sent: as it is, in base64, and escaped for JSON, a URL or HTML, up to
 // three layers deep. It never changes text, and returns it if there is nothing to hide.
-func (v *Vault) Mask(text []byte) []byte { return v.known.mask(text) }
+func (v *Vault) Mask(text []byte) []byte {
+	if v.isOwn() { // the shared values go first, so that a person's own can't be used to guess at them
+		text = v.shared.known.mask(text)
+	}
+	return v.known.mask(text)
+}
 
 func (k *knownValues) mask(text []byte) []byte {
 	spans := k.current().find(text)
@@ -126,7 +131,12 @@ func replace(out, text []byte, spans []span) []byte {
 }
 
 // MaskJSON is [Vault.Mask] for valid JSON, which stays valid. A number that holds a secret becomes a string.
-func (v *Vault) MaskJSON(json []byte) []byte { return v.known.maskJSON(json) }
+func (v *Vault) MaskJSON(json []byte) []byte {
+	if v.isOwn() {
+		json = v.shared.known.maskJSON(json)
+	}
+	return v.known.maskJSON(json)
+}
 
 func (k *knownValues) maskJSON(json []byte) []byte {
 	spans := k.current().find(json)

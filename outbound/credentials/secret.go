@@ -81,26 +81,26 @@ func (v *Vault) Set(ctx context.Context, name string, s Secret, origins []string
 	if err != nil {
 		return err
 	}
-	return v.rewrite(ctx, name, origins, func(old *opened[Secret], err error) (Secret, error) {
+	return v.rewrite(ctx, name, origins, func(old *opened[Secret], err error) (*Secret, error) {
 		if errors.Is(err, errDamaged) {
 			err = nil // setting it again is the cure, and its origins can't be trusted
 		}
-		return s, err
+		return &s, err
 	})
 }
 
 // Bind lets a secret go to more origins.
 func (v *Vault) Bind(ctx context.Context, name string, origins []string) error {
-	return v.rewrite(ctx, name, origins, func(old *opened[Secret], err error) (Secret, error) {
+	return v.rewrite(ctx, name, origins, func(old *opened[Secret], err error) (*Secret, error) {
 		if old == nil {
-			return Secret{}, unusable(name, err, origins...)
+			return nil, unusable(name, err, origins...)
 		}
-		return old.value, nil
+		return &old.value, nil
 	})
 }
 
-// rewrite saves what choose makes of the stored secret, with more origins.
-func (v *Vault) rewrite(ctx context.Context, name string, urls []string, choose func(old *opened[Secret], err error) (Secret, error)) error {
+// rewrite saves what choose makes of the stored secret, with more origins, unless that is what is stored.
+func (v *Vault) rewrite(ctx context.Context, name string, urls []string, choose func(old *opened[Secret], err error) (*Secret, error)) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
@@ -112,8 +112,9 @@ func (v *Vault) rewrite(ctx context.Context, name string, urls []string, choose 
 	if _, err := v.sealingKey(ctx); err != nil {
 		return err
 	}
-	return v.locked(ctx, name, func() error {
-		old, err := load[Secret](ctx, v, name)
+	record := v.record(name)
+	return v.locked(ctx, record, func() error {
+		old, err := load[Secret](ctx, v, record)
 		s, err := choose(old, err)
 		if err != nil {
 			return err
@@ -121,7 +122,10 @@ func (v *Vault) rewrite(ctx context.Context, name string, urls []string, choose 
 		if old != nil {
 			origins = union(origins, old.origins)
 		}
-		return v.save(ctx, name, s, origins)
+		if old != nil && s == &old.value && len(origins) == len(old.origins) {
+			return nil
+		}
+		return v.save(ctx, record, s, origins)
 	})
 }
 
@@ -130,14 +134,15 @@ func (v *Vault) Remove(ctx context.Context, name string) error {
 	if err := checkName(name); err != nil {
 		return err
 	}
-	return v.locked(ctx, name, func() error {
-		if _, ok, err := v.opts.Store.Secret(ctx, name); err != nil {
+	record := v.record(name)
+	return v.locked(ctx, record, func() error {
+		if _, ok, err := v.opts.Store.Secret(ctx, record); err != nil {
 			return err
 		} else if !ok {
 			return hint.With(errorf("there is no secret named %s", name), hint.List, "secret")
 		}
 		defer v.Forget()
-		return v.opts.Store.DeleteSecret(ctx, name)
+		return v.opts.Store.DeleteSecret(ctx, record)
 	})
 }
 
@@ -149,11 +154,12 @@ func (v *Vault) List(ctx context.Context) ([]Info, error) {
 	}
 	infos := []Info{}
 	for _, record := range records {
-		if checkName(record.Name) != nil {
+		name, ours := strings.CutPrefix(record.Name, v.record(""))
+		if !ours || checkName(name) != nil {
 			continue
 		}
 		var s Secret
-		info := Info{Name: record.Name, Kind: "damaged", Origins: union(record.Origins), Updated: record.Updated}
+		info := Info{Name: name, Kind: "damaged", Origins: union(record.Origins), Updated: record.Updated}
 		if err := v.unseal(ctx, record, &s); err == nil {
 			info.Kind = strings.Join(s.kinds(), "")
 		} else if !errors.Is(err, errDamaged) {
@@ -179,7 +185,7 @@ func (v *Vault) secret(ctx context.Context, name string) (*opened[Secret], error
 	if err := checkName(name); err != nil {
 		return nil, err
 	}
-	return cached[Secret](ctx, v, name)
+	return cached[Secret](ctx, v, v.record(name))
 }
 
 // unusable explains why a secret didn't load. A nil err means that there is none.

@@ -68,6 +68,9 @@ func (z *authorizer) clientSecret(ctx context.Context, c client) (secret, origin
 		z.vault.known.add(tokenValues, c.Secret)
 		return c.Secret, origin, err
 	}
+	if c.SecretUpdated.IsZero() { // it is a login, and everyone logs in through the same client
+		z = &authorizer{vault: z.vault.shared, access: z.access}
+	}
 	s, err := z.boundSecret(ctx, c.SecretName, origin, true)
 	if err != nil {
 		return "", "", err

@@ -5,7 +5,7 @@
 // moves no secret. A [Profile] only names secrets and may have been written by
 // a hostile script: whatever it says, [Vault.Authorizer] sends a value only
 // where it is bound. Every value that leaves the vault is remembered, and
-// [Vault.Mask] hides it in whatever comes back.
+// [Vault.Mask] hides it in whatever comes back. [Vault.For] gives one person's own part of it.
 package credentials
 
 import (
@@ -71,9 +71,18 @@ func errorf(format string, args ...any) error { return &Error{fmt.Sprintf(format
 
 // A Vault is safe for concurrent use.
 type Vault struct {
+	*storage
+	known knownValues
+	// holder is set in a person's own vault. See [Vault.For].
+	holder string
+}
+
+// storage is what the shared vault and each person's have in common.
+type storage struct {
 	opts     Options
+	shared   *Vault
+	own      sync.Map // holder to weak.Pointer[Vault]
 	cache    atomic.Pointer[cache]
-	known    knownValues
 	renewals singleflight.Group
 	unsaved  sync.Map // record name to rotation
 }
@@ -99,7 +108,8 @@ func NewVault(opts Options) (*Vault, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
-	v := &Vault{opts: opts}
+	v := &Vault{storage: &storage{opts: opts}}
+	v.shared = v
 	v.Forget()
 	return v, nil
 }

@@ -18,6 +18,7 @@ const (
 	AskElsewhere  Code = "ask elsewhere"
 	SetSecret     Code = "set secret" // the secret, if it is known; Origin is where it must go
 	LogIn         Code = "log in"     // the source
+	Connect       Code = "connect"    // the source, which Caller connects at URL if that is set, with Secret if it takes a key
 	Authenticate  Code = "authenticate"
 	SetOAuth      Code = "set OAuth client"
 	SetBaseURL    Code = "set base URL"
@@ -40,6 +41,8 @@ const (
 type Hint struct {
 	Code         Code
 	Name, Origin string
+	// These are for [Connect].
+	URL, Caller, Secret string
 }
 
 // With gives an error a hint.
