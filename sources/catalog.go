@@ -51,6 +51,9 @@ type CatalogOptions struct {
 	Kinds []Kind
 	// Link makes the client and environment for a source.
 	Link func(Record) Link
+	// OwnLink is Link for a PerCaller source, with a holder's own part of Vault.
+	OwnLink func(Record, *credentials.Vault) Link
+	Vault   *credentials.Vault
 	// Reload starts loading a source again, for [OpenInput.Reload].
 	Reload func(namespace string)
 	// Changed is called before a new snapshot is handed out.
@@ -63,16 +66,21 @@ type CatalogOptions struct {
 // Deprecated: for use inside dotcall only.
 type Catalog struct {
 	opts    CatalogOptions
-	mu      sync.Mutex // held while a snapshot is built
+	mu      sync.Mutex // held while a snapshot is built, and while kinds are told what to keep
 	latest  atomic.Pointer[Snapshot]
 	checked atomic.Pointer[time.Time]
+
+	// These are guarded by mu.
+	own    map[ownKey]*ownSource
+	sweep  *time.Timer // set while own has anything in it
+	closed bool
 }
 
 // NewCatalog returns a catalog that has read nothing yet.
 //
 // Deprecated: for use inside dotcall only.
 func NewCatalog(opts CatalogOptions) *Catalog {
-	c := &Catalog{opts: opts}
+	c := &Catalog{opts: opts, own: map[ownKey]*ownSource{}}
 	c.latest.Store(&Snapshot{Revision: -1})
 	return c
 }
@@ -152,8 +160,9 @@ func (c *Catalog) rebuild(ctx context.Context) error {
 		}
 	}
 	c.opts.Changed()
-	c.keep(next.Entries)
 	c.latest.Store(next)
+	c.trimOwn()
+	c.keep(next.Entries)
 	return nil
 }
 
@@ -164,6 +173,11 @@ func (c *Catalog) keep(entries []*Entry) {
 			for _, entry := range entries {
 				if entry.Config.Kind == kind.Name() {
 					configs = append(configs, entry.Config)
+				}
+			}
+			for _, own := range c.own {
+				if own.config.Kind == kind.Name() {
+					configs = append(configs, own.config)
 				}
 			}
 			keeper.Keep(configs)
@@ -201,5 +215,6 @@ func (c *Catalog) Delete(ctx context.Context, namespace string) error {
 func (c *Catalog) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.own, c.closed = map[ownKey]*ownSource{}, true
 	c.keep(nil)
 }

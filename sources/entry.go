@@ -105,16 +105,19 @@ func (e *Entry) Open() (*Opened, error) {
 	if err := e.decode(partTools, &tools); err != nil {
 		return nil, err
 	}
-	source, err := kind.Open(OpenInput{
-		Config: e.Config, Link: e.catalog.opts.Link(e.Record), Tools: tools,
-		Document: e.part(partDocument), Index: e.part(partIndex),
-		Reload: func() { e.catalog.opts.Reload(namespace) },
-	})
+	source, err := kind.Open(e.openInput(e.Config, e.catalog.opts.Link(e.Record), tools))
 	if err != nil {
 		return nil, err
 	}
 	e.opened = NewOpened(source, tools)
 	return e.opened, nil
+}
+
+func (e *Entry) openInput(config Config, link Link, tools []Tool) OpenInput {
+	return OpenInput{
+		Config: config, Link: link, Tools: tools, Document: e.part(partDocument), Index: e.part(partIndex),
+		Reload: func() { e.catalog.opts.Reload(config.Namespace) },
+	}
 }
 
 // ToolsWithText reads the tools with all that search needs. They aren't kept.

@@ -38,6 +38,8 @@ type Error struct {
 	Body        json.RawMessage   `json:"body,omitempty"`
 	Details     json.RawMessage   `json:"details,omitempty"`
 	Limit       string            `json:"limit,omitempty"`
+	// ConnectURL is where the caller gives a source their own credentials.
+	ConnectURL string `json:"connectUrl,omitempty"`
 	// MayHaveArrived says that the request got no answer but may have taken effect.
 	MayHaveArrived bool `json:"mayHaveArrived,omitempty"`
 }

@@ -53,6 +53,12 @@ type Source interface {
 	Prepare(tool Tool, args Value, opts Options) (*Call, error)
 }
 
+// A Relinker is a [Source] that can be copied for another [Link]. The copy shares what was read from
+// the document, and nothing that came from a call. Any other PerCaller source is opened anew for each holder.
+type Relinker interface {
+	Relink(Link) Source
+}
+
 // Config is how a source was added. It holds no secret.
 type Config struct {
 	Namespace string `json:"namespace"`
@@ -70,6 +76,11 @@ type Config struct {
 	SecretEnv map[string]string `json:"secretEnv,omitempty"`
 
 	Credentials credentials.Profile `json:"credentials,omitzero"`
+	// PerCaller makes each call with the caller's own secrets and login. The shared ones only load the source.
+	PerCaller bool `json:"perCaller,omitempty"`
+	// Holder is never stored. A PerCaller source is opened once for each set of credentials,
+	// with a Holder that tells them apart, and a [Keeper] must share nothing between two.
+	Holder string `json:"holder,omitempty"`
 	// Include and Exclude are id patterns. The core applies them.
 	Include []string `json:"include,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`

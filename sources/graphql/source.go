@@ -23,6 +23,12 @@ type source struct {
 	api    func() (*api, error)
 }
 
+func (s *source) Relink(link sources.Link) sources.Source {
+	other := *s
+	other.client = link.Client
+	return &other
+}
+
 func (s *source) Describe(tool sources.Tool) (*sources.Description, error) {
 	a, err := s.api()
 	if err != nil {

@@ -24,8 +24,14 @@ type source struct {
 	base        *url.URL
 	reader      *document.Reader
 	types       *spec.Types
-	decoder     spec.Decoder
-	operations  memo.Map[*operation] // by the tool's method and Key, which is the $ref of its path item
+	decoder     *spec.Decoder
+	operations  *memo.Map[*operation] // by the tool's method and Key, which is the $ref of its path item
+}
+
+func (s *source) Relink(link sources.Link) sources.Source {
+	other := *s
+	other.client = link.Client
+	return &other
 }
 
 // An operation is a decoded tool. It doesn't change once it is made.
@@ -49,6 +55,7 @@ func (kind) Open(in sources.OpenInput) (sources.Source, error) {
 	reader := document.Open(in.Document, in.Index)
 	return &source{
 		namespace: in.Config.Namespace, client: in.Client, credentials: in.Config.Credentials, base: base, reader: reader, types: spec.NewTypes(reader),
+		decoder: &spec.Decoder{}, operations: &memo.Map[*operation]{},
 	}, nil
 }
 
