@@ -20,16 +20,23 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
-// OIDC lets the JWTs of one issuer open /mcp. The zero value accepts none.
+// OIDC lets the JWTs of one issuer open /mcp, and its users the console. The zero value accepts none.
 type OIDC struct {
 	// Issuer and Audience must be a token's iss and one of its aud.
 	Issuer, Audience string
 	// Grant lists the scopes that every caller has, whatever its token says:
 	// "dotcall:write", "dotcall:sources" and "dotcall:rules". Without any, a caller only reads.
 	Grant []string
+	// ClientID, if set, lets people sign in to the console. A public client has no ClientSecret.
+	ClientID, ClientSecret string
+	// RoleClaim is where "dotcall:admin" and "dotcall:approver" are looked for; "roles".
+	RoleClaim string
 }
 
-const metadataPath = "/.well-known/oauth-protected-resource"
+const (
+	metadataPath = "/.well-known/oauth-protected-resource"
+	lookUpTime   = 10 * time.Second
+)
 
 // An authenticator says who sent a request.
 type authenticator struct {
@@ -41,11 +48,13 @@ type authenticator struct {
 
 func (s *Server) newAuthenticator(opts HTTPOptions) (a *authenticator, err error) {
 	a = &authenticator{server: s, opts: opts, warnings: rate.Sometimes{Interval: 10 * time.Second}}
-	if o := opts.OIDC; o.Issuer != "" || o.Audience != "" || len(o.Grant) > 0 {
+	if o := opts.OIDC; o.Issuer+o.Audience+o.ClientID+o.RoleClaim != "" || len(o.Grant) > 0 {
 		if opts.NoAuth {
 			return nil, errors.New("--no-auth asks for no token, so it can't go with --oidc-issuer")
 		}
-		a.issuer, err = oidc.New(oidc.Options{Issuer: o.Issuer, Audience: o.Audience, Grant: o.Grant, Client: s.serviceClient(o.Issuer)})
+		a.issuer, err = oidc.New(oidc.Options{
+			Issuer: o.Issuer, Audience: o.Audience, Grant: o.Grant, ClientID: o.ClientID, ClientSecret: o.ClientSecret, RoleClaim: o.RoleClaim, Client: s.serviceClient(o.Issuer),
+		})
 	}
 	return a, err
 }
@@ -70,7 +79,7 @@ func (a *authenticator) authenticate(c echo.Context) (toolsproxy.Caller, error) 
 	case a.issuer != nil && strings.Count(token, ".") == 2:
 		return a.fromIssuer(c, token)
 	}
-	ctx, cancel := context.WithTimeout(c.Request().Context(), 10*time.Second)
+	ctx, cancel := context.WithTimeout(c.Request().Context(), lookUpTime)
 	defer cancel()
 	caller, err := a.server.admin.Authenticate(ctx, token)
 	if errors.Is(err, admin.ErrBadToken) {
@@ -89,6 +98,13 @@ func (a *authenticator) fromIssuer(c echo.Context, token string) (toolsproxy.Cal
 	}
 	if err != nil {
 		return caller, a.unauthorized(c, "invalid", err.Error()+". Sign in again")
+	}
+	ctx, cancel := context.WithTimeout(c.Request().Context(), lookUpTime)
+	defer cancel()
+	if err := a.server.admin.CheckPerson(ctx, caller.Person); errors.Is(err, admin.ErrRemoved) {
+		return caller, echo.NewHTTPError(http.StatusForbidden, err.Error()+". Ask an admin") // not a 401, since a new token wouldn't help
+	} else if err != nil {
+		return caller, a.unavailable(c, "the database", err)
 	}
 	return caller, nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/dotcall/dotcall/server/internal/store"
+	"github.com/dotcall/dotcall/toolsproxy"
 )
 
 // Contents counts the main things in a backup.
@@ -32,7 +33,7 @@ func (s *Server) Backup(ctx context.Context, w io.Writer) (Contents, error) {
 
 // Restore loads a backup whole or not at all. Unless replace is set, the store must be empty.
 func (s *Server) Restore(ctx context.Context, r io.Reader, replace bool) (Contents, error) {
-	rows, err := s.store.Restore(ctx, r, replace)
+	rows, err := s.store.Restore(toolsproxy.Actor{Name: "the owner"}.Changing(ctx, toolsproxy.Change{Action: "restore", Subject: "data", Name: "all"}), r, replace)
 	s.vault.Forget()
 	if err == nil {
 		err = s.storeRetention(ctx)

@@ -8,11 +8,16 @@ import (
 	"path/filepath"
 
 	"github.com/dotcall/dotcall/server/internal/console"
+	"github.com/dotcall/dotcall/server/internal/oidc"
+	"github.com/dotcall/dotcall/toolsproxy"
 )
 
-func (s *Server) consoleHandler(opts HTTPOptions) (http.Handler, error) {
+func (s *Server) consoleHandler(opts HTTPOptions, issuer *oidc.Verifier) (http.Handler, error) {
+	if opts.OIDC.ClientID == "" {
+		issuer = nil
+	}
 	return console.New(console.Options{
-		Runs: s.runs, Admin: s.admin, Proxy: s.proxy, Store: s.store, Logger: s.opts.Logger, Version: Version(), PublicURL: opts.PublicURL,
+		Issuer: issuer, Runs: s.runs, Admin: s.admin, Proxy: s.proxy, Store: s.store, Logger: s.opts.Logger, Version: Version(), PublicURL: opts.PublicURL,
 		MaxForm: s.opts.Limits.maxMessage(), MaxDocument: s.opts.Limits.Upstream.Document,
 		Clients: func(mcpURL string) (clients []console.Client) {
 			remote := ClientConfigs(Endpoint{URL: mcpURL, NoAuth: opts.NoAuth})
@@ -49,12 +54,30 @@ func (s *Server) stdioEndpoint() Endpoint {
 // ten minutes. It leads to a server that is up on the same data, in whichever
 // process. What is decided there is journalled under the name person.
 func (s *Server) ConsoleLink(ctx context.Context, person string) (string, error) {
-	origin, err := s.store.ConsoleURL(ctx)
+	origin, err := s.consoleOrigin(ctx)
 	if err != nil {
 		return "", err
 	}
-	if origin == "" {
-		return "", errors.New("no server is up on this data, so there is no console. Start `dotcall serve`, with the same --data or --database")
+	return console.Link(ctx, s.store, origin, person, "")
+}
+
+// InviteLink is [Server.ConsoleLink] for someone other than the owner, who is signed in as the caller with that name. The link lasts a day.
+func (s *Server) InviteLink(ctx context.Context, by toolsproxy.Actor, caller string) (string, error) {
+	origin, err := s.consoleOrigin(ctx)
+	if err != nil {
+		return "", err
 	}
-	return console.Link(ctx, s.store, origin, person)
+	id, err := s.admin.As(by).Invite(ctx, caller)
+	if err != nil {
+		return "", err
+	}
+	return console.Link(ctx, s.store, origin, toolsproxy.NameOf(id), id)
+}
+
+func (s *Server) consoleOrigin(ctx context.Context) (string, error) {
+	origin, err := s.store.ConsoleURL(ctx)
+	if err == nil && origin == "" {
+		err = errors.New("no server is up on this data, so there is no console. Start `dotcall serve`, with the same --data or --database")
+	}
+	return origin, err
 }

@@ -104,7 +104,7 @@ func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	e.GET("/readyz", s.ready)
 	e.GET("/metrics", auth.serveMetrics)
 	auth.publishMetadata(e)
-	pages, err := s.consoleHandler(opts)
+	pages, err := s.consoleHandler(opts, auth.issuer)
 	if err != nil {
 		return nil, err
 	}

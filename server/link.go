@@ -22,20 +22,31 @@ func (s *Server) newClient(config sources.Config) *outbound.Client {
 	return &outbound.Client{Fetcher: s.opts.Fetcher, Named: s.named, Limits: limits, UserAgent: "dotcall/" + Version()}
 }
 
-func (s *Server) link(record sources.Record) sources.Link {
-	config := record.Config
-	client := s.newClient(config)
-	client.Authorizer = s.vault.Authorizer(credentials.Access{Source: config.Namespace, Profile: config.Credentials, Origins: record.Origins})
-	return sources.Link{Client: client, Environ: func(ctx context.Context) ([]string, error) { return s.environ(ctx, config) }}
+// sharedLink gives a per-caller source a vault that holds nothing, so that no mistake can make a call with a shared credential.
+func (s *Server) sharedLink(record sources.Record) sources.Link {
+	if record.Config.PerCaller {
+		return s.link(record, s.vault.For(""))
+	}
+	return s.link(record, s.vault)
 }
 
-func (s *Server) environ(ctx context.Context, config sources.Config) ([]string, error) {
+func (s *Server) link(record sources.Record, vault *credentials.Vault) sources.Link {
+	client := s.newClient(record.Config)
+	client.Authorizer = vault.Authorizer(record.Access())
+	return sources.Link{Client: client, Environ: func(ctx context.Context) ([]string, error) { return environ(ctx, record.Config, vault) }}
+}
+
+func (s *Server) sharedEnviron(ctx context.Context, config sources.Config) ([]string, error) {
+	return environ(ctx, config, s.vault)
+}
+
+func environ(ctx context.Context, config sources.Config, vault *credentials.Vault) ([]string, error) {
 	var env []string
 	for _, name := range slices.Sorted(maps.Keys(config.Env)) {
 		env = append(env, name+"="+config.Env[name])
 	}
 	for _, name := range slices.Sorted(maps.Keys(config.SecretEnv)) {
-		value, err := s.vault.Reveal(ctx, config.SecretEnv[name])
+		value, err := vault.Reveal(ctx, config.SecretEnv[name])
 		if err != nil {
 			return nil, err
 		}

@@ -110,13 +110,15 @@ func (s *Server) assemble() (err error) {
 		return err
 	}
 	s.catalog = sources.NewCatalog(sources.CatalogOptions{
-		Store: s.store, Kinds: kinds, Link: s.link, Changed: s.vault.Forget,
-		Reload: func(namespace string) { s.admin.Reload(namespace) },
+		Store: s.store, Kinds: kinds, Link: s.sharedLink, OwnLink: s.link, Vault: s.vault, Changed: s.vault.Forget,
+		Reload: func(namespace string) {
+			s.admin.As(toolsproxy.Actor{Name: "dotcall, since the source said that it had changed", Local: true, Wording: forAgent}).Reload(namespace)
+		},
 	})
 	s.onClose(func() error { s.catalog.Close(); return nil })
 	s.proxy = toolsproxy.New(toolsproxy.Options{
 		Catalog: s.catalog, Rules: s.store, Vault: s.vault, Pool: s.pool,
-		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown,
+		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown, ConsoleURL: s.store.ConsoleURL,
 	})
 	var codeDelay time.Duration
 	if opts.Database != "" { // PostgreSQL can't wipe a row
@@ -135,7 +137,7 @@ func (s *Server) assemble() (err error) {
 	})
 	s.onClose(s.runs.Close)
 	s.admin = admin.New(admin.Options{
-		Store: s.store, Catalog: s.catalog, Vault: s.vault, Proxy: s.proxy, Runs: s.runs, Logger: opts.Logger, Client: s.newClient, Environ: s.environ,
+		Store: s.store, Catalog: s.catalog, Vault: s.vault, Proxy: s.proxy, Runs: s.runs, Logger: opts.Logger, Client: s.newClient, Environ: s.sharedEnviron,
 		Wording: forAgent, OnScheduleFailed: s.notifier.Failed,
 	})
 	s.onClose(func() error { s.admin.Close(); return nil })

@@ -26,6 +26,9 @@ func forAgent(h hint.Hint) string {
 	if h.Code == hint.UsePlan {
 		return `Call execute with {"plan": true} instead, which gives each write a stand-in for its answer.`
 	}
+	if h.Code == hint.Connect && h.URL != "" {
+		return "Ask the user to open " + h.URL + " and connect their account. Then run the script again."
+	}
 	if step := commandFor(h); step != "" && h.Code != hint.List {
 		return "A person can " + step + "."
 	}
@@ -44,6 +47,15 @@ func commandFor(h hint.Hint) string {
 			name += " --origin " + shellWord(h.Origin)
 		}
 		return "run `dotcall secret set " + name + "`"
+	case hint.Connect:
+		step := "run `dotcall login " + name
+		if h.Secret != "" {
+			step = "run `dotcall secret set " + shellWord(h.Secret)
+		}
+		if step += " --for " + shellWord(h.Caller) + "`"; h.URL != "" {
+			return "open " + h.URL + ", or " + step
+		}
+		return step
 	case hint.List:
 		return "list them with `dotcall " + cmp.Or(map[string]string{"runs": "runs", "approvals": "approve"}[h.Name], h.Name+" list") + "`"
 	}

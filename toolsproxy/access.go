@@ -2,6 +2,7 @@ package toolsproxy
 
 import (
 	"cmp"
+	"strings"
 	"time"
 
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
@@ -30,7 +31,25 @@ type Caller struct {
 	Since time.Time
 	// Expires, if set, is when the caller's token ends. A run that was paused doesn't go on after it.
 	Expires time.Time
+	// Person is the id of the person for whom it acts, if it is a person or belongs to one.
+	Person string
 	Scope
+}
+
+// Owner is the id of whoever has the server's machine. It is also the name of the caller on stdio and at the command line.
+const Owner = "local"
+
+// Holder returns whose credentials the caller uses, and whose its runs are: its person's, or else its own.
+func (c Caller) Holder() string { return cmp.Or(c.Person, c.Key()) }
+
+func (c Caller) who() policy.Who { return policy.Who{Name: c.Name, Person: NameOf(c.Person)} }
+
+// NameOf returns the name in a caller's or a person's id. Only that of a token has more to it.
+func NameOf(id string) string {
+	if name, _, _ := strings.Cut(id, "#"); strings.HasPrefix(id, "token:") {
+		return name
+	}
+	return id
 }
 
 // Key returns the caller's id.

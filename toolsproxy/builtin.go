@@ -109,7 +109,7 @@ func (b *builtins) Prepare(tool sources.Tool, args sources.Value, opts sources.O
 	return &sources.Call{
 		ReadOnly: tool.ReadOnly, Action: plan.Action, Origins: plan.Origins, NeedsPerson: plan.NeedsPerson, Arguments: plan.Arguments, Preview: plan.Preview,
 		Invoke: func(ctx context.Context, run sources.Observer) (*sources.Result, error) {
-			return plan.Run(ctx, run.(*call).consent())
+			return plan.Run(run.(*call).withAuthor(ctx), run.(*call).consent())
 		},
 	}, nil
 }

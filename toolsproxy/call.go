@@ -24,6 +24,7 @@ type call struct {
 	earlier *ledger.Write // the write that it repeats
 
 	target   target
+	releases []func() // of the caller's own sessions with its source
 	prepared *sources.Call
 	args     sources.Value // after the check
 	options  sources.Options
@@ -34,6 +35,7 @@ type call struct {
 	facts   *condition.Call
 
 	asked     bool
+	byOther   bool // the last question could be answered only by someone other than the caller
 	questions int
 	// grantedFor is set if an answer for the run covered the question: to the guard that it named, or "".
 	grantedFor *string
@@ -57,7 +59,9 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	defer func() { s.Journal.Record(c.record) }() // even after a panic, since a write may have left
 	defer c.releaseEarlier()
 	defer c.uncount()
+	defer c.releaseOwn()
 	result, err := c.dispatch(ctx)
+	err = c.offerConnecting(ctx, err)
 	if c.record.Sensitive && c.program == nil && (!c.sentAt.IsZero() || c.record.Decision == Reused) {
 		s.remember(func() { s.Memory.SawSensitive = true })
 	}
@@ -100,6 +104,9 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 	c.matchEarlier()
 	if c.earlier != nil && c.earlier.Answer != nil {
 		return c.reuse(ctx)
+	}
+	if err := c.useOwn(ctx, &c.target); err != nil {
+		return nil, err
 	}
 	if err := c.prepare(); err != nil {
 		return nil, err
@@ -248,8 +255,8 @@ func (c *call) lookAgain(ctx context.Context) (*view, error) {
 	switch {
 	case err != nil && Classify(err).Name == sources.ToolNotFoundError:
 		err = sources.Errorf(sources.DeniedError, "%s was not sent, because it was removed meanwhile. Search for the tools that there are now", c.target.id)
-	case err == nil && c.asked && now.entry != c.target.entry && c.sentAt.IsZero():
-		err = c.prepareAgain(now)
+	case err == nil && c.asked && (now.entry != c.target.entry || now.isPerCaller()) && c.sentAt.IsZero():
+		err = c.prepareAgain(ctx, now)
 	}
 	return v, err
 }

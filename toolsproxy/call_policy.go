@@ -87,7 +87,7 @@ func (c *call) admit(ctx context.Context, v *view) (admitted bool, err error) {
 		return false, err
 	}
 	guard := c.guard()
-	approved := c.asked && (c.grantedFor == nil || guard == "" || guard == *c.grantedFor)
+	approved := c.asked && (c.grantedFor == nil || guard == "" || guard == *c.grantedFor) && (c.byOther || !c.verdict.needsOther())
 	admitted = c.verdict.Action == Allow || approved || s.DryRun && c.record.Write
 	if admitted && c.record.Write && c.resumed.InFlight == nil {
 		c.counted = true
@@ -119,7 +119,7 @@ func (c *call) sentArguments() sources.Value {
 func (c *call) factsOf(ctx context.Context, address string, args sources.Value) *condition.Call {
 	s, memory := c.session, c.session.Remember()
 	facts := &condition.Call{
-		Args: args, Tool: c.target.id, Method: c.prepared.Method, Caller: s.Caller.Name, Writes: memory.Writes, Sources: memory.Sources,
+		Args: args, Tool: c.target.id, Method: c.prepared.Method, Caller: s.Caller.Name, Person: NameOf(s.Caller.Holder()), Writes: memory.Writes, Sources: memory.Sources,
 	}
 	if c.counted { // a further page of a write that is counted already
 		facts.Writes--

@@ -23,7 +23,7 @@ func (p *Proxy) CheckCall(ctx context.Context, caller Caller, id string, argumen
 	if err != nil {
 		return Verdict{}, err
 	}
-	c := &call{session: &Session{SessionOptions: SessionOptions{Caller: caller}, proxy: p}, from: &sandbox.Call{ID: id, Args: sandbox.Value{JSON: arguments}}}
+	c := &call{session: p.sessionFor(SessionOptions{Caller: caller}), from: &sandbox.Call{ID: id, Args: sandbox.Value{JSON: arguments}}}
 	if err := c.resolveIn(ctx, v); err != nil {
 		return Verdict{}, err
 	}
@@ -58,7 +58,7 @@ func (p *Proxy) Restricted(ctx context.Context, caller Caller) ([]*sources.Entry
 func (v *view) restricts(caller Caller, entry *sources.Entry) bool {
 	namespace := entry.Config.Namespace
 	denies := slices.DeleteFunc(slices.Clone(v.rules.All), func(r Rule) bool {
-		return r.Action != Deny && !policy.IsGuard(r) || !policy.IsFor(r, caller.Name)
+		return r.Action != Deny && !policy.IsGuard(r) || !policy.IsFor(r, caller.who())
 	})
 	if len(denies) == 0 && v.hidesNothing(caller) {
 		return false
@@ -99,7 +99,7 @@ func (p *Proxy) Coverage(ctx context.Context, rule Rule) (matched, overruled int
 	err = v.eachMatch(rule, func(namespace string, _ sources.Source, tool *sources.Tool) bool {
 		matched++
 		winner := slices.IndexFunc(v.rules.All, func(r Rule) bool {
-			return r == rule || r.When == "" && policy.IsFor(r, rule.Caller) && policy.Matches(r, namespace, tool)
+			return r == rule || r.When == "" && policy.IsFor(r, policy.Who{Name: rule.Caller}) && policy.Matches(r, namespace, tool)
 		})
 		if winner >= 0 && v.rules.All[winner].Action != rule.Action {
 			overruled++

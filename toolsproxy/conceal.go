@@ -92,9 +92,9 @@ func (s *Session) offerAll(value sources.Value) {
 }
 
 // Mask hides secrets, and the header values that the session's script wrote out, in its code or its output.
-func (s *Session) Mask(text []byte) []byte { return s.offered.Mask(s.proxy.opts.Vault.Mask(text)) }
+func (s *Session) Mask(text []byte) []byte { return s.offered.Mask(s.vault.Mask(text)) }
 
 // MaskJSON is [Session.Mask] for valid JSON, which stays valid.
 func (s *Session) MaskJSON(data []byte) []byte {
-	return s.offered.MaskJSON(s.proxy.opts.Vault.MaskJSON(data))
+	return s.offered.MaskJSON(s.vault.MaskJSON(data))
 }

@@ -44,12 +44,12 @@ func (c *call) outlastScript(ctx context.Context) (context.Context, func()) {
 func (c *call) Request() error { return c.session.countRequest() }
 
 func (c *call) Progress(message string) {
-	c.session.Journal.Progress(c.target.id + ": " + c.session.proxy.maskText(message))
+	c.session.Journal.Progress(c.target.id + ": " + c.session.maskText(message))
 }
 
 func (c *call) Ask(ctx context.Context, message string, schema json.RawMessage) (json.RawMessage, error) {
 	q := c.question()
-	q.Action, q.Form = c.session.proxy.maskText(message), c.session.proxy.opts.Vault.MaskJSON(schema)
+	q.Action, q.Form = c.session.maskText(message), c.session.vault.MaskJSON(schema)
 	if len(q.Form) == 0 {
 		q.Form = json.RawMessage(`{"type":"object","properties":{}}`)
 	}
@@ -73,7 +73,7 @@ func (c *call) consent() Consent {
 	}
 	return Consent{Carry: c.carry, By: c.record.DecidedBy, Confirm: func(ctx context.Context, action string, origins []string) error {
 		q := c.question()
-		q.Action, q.Origins = action, origins
+		q.Action, q.Origins, q.ByOther = action, origins, c.byOther
 		ctx, stop := c.whileScriptRuns(ctx)
 		defer stop()
 		if _, err := c.approve(ctx, q); err != nil {

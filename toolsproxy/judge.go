@@ -67,7 +67,7 @@ func (v *view) judge(caller Caller, namespace string, tool *sources.Tool, call f
 			return verdict
 		}
 	}
-	d := v.rules.Decide(caller.Name, namespace, tool, call)
+	d := v.rules.Decide(caller.who(), namespace, tool, call)
 	switch {
 	case d.Rule != nil && d.Rule.When != "":
 		verdict.Action, verdict.Rule, verdict.Reason = d.Rule.Action, d.Rule, "its condition "+failed(d.Unchecked, "holds")
@@ -106,7 +106,7 @@ func listRules(rules []Rule) string {
 
 func (v *view) whatIsAllowed(caller Caller, namespace string, tool *sources.Tool) string {
 	const note, listed = "This rule lets through a call for which its condition is false.", 3
-	allows := slices.DeleteFunc(slices.Clone(v.rules.For(namespace, tool)), func(r Rule) bool { return r.Action != Allow || !policy.IsFor(r, caller.Name) })
+	allows := slices.DeleteFunc(slices.Clone(v.rules.For(namespace, tool)), func(r Rule) bool { return r.Action != Allow || !policy.IsFor(r, caller.who()) })
 	if len(allows) == 0 {
 		return note
 	}
@@ -115,11 +115,18 @@ func (v *view) whatIsAllowed(caller Caller, namespace string, tool *sources.Tool
 
 // guard says why a call must be put to a person even after an answer for the run, or returns "".
 func (v Verdict) guard() string {
-	if v.Rule == nil || !policy.IsGuard(*v.Rule) {
+	switch {
+	case v.Rule == nil || !policy.IsGuard(*v.Rule):
 		return ""
+	case v.Rule.ByOther && v.Rule.When == "":
+		return fmt.Sprintf("The rule `%s` asks someone other than the caller.", v.Rule.Name())
+	case v.Rule.ByOther:
+		return fmt.Sprintf("The rule `%s` asks someone other than the caller, because %s.", v.Rule.Name(), v.Reason)
 	}
 	return fmt.Sprintf("The rule `%s` asks, because %s.", v.Rule.Name(), v.Reason)
 }
+
+func (v Verdict) needsOther() bool { return v.Rule != nil && v.Rule.ByOther }
 
 func (v Verdict) refusal() error {
 	reason := v.Reason
@@ -138,13 +145,13 @@ func (v Verdict) refusal() error {
 
 // hidesNothing is a shortcut for the usual case, in which no tool needs judging.
 func (v *view) hidesNothing(caller Caller) bool {
-	return !v.readOnly && !caller.ReadOnly && caller.AddSources && len(caller.Patterns) == 0 && caller.When == "" && !v.rules.HidesAny(caller.Name)
+	return !v.readOnly && !caller.ReadOnly && caller.AddSources && len(caller.Patterns) == 0 && caller.When == "" && !v.rules.HidesAny(caller.who())
 }
 
 // shows reports whether a caller may know of a tool.
 func (v *view) shows(caller Caller, namespace string, tool *sources.Tool) bool {
 	corrected := v.corrected(namespace, *tool)
-	return v.outOfScope(caller, namespace, &corrected) == "" && !v.rules.Hides(caller.Name, namespace, tool)
+	return v.outOfScope(caller, namespace, &corrected) == "" && !v.rules.Hides(caller.who(), namespace, tool)
 }
 
 // shown lists the tools of a source that a caller may know of.

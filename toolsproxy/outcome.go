@@ -18,7 +18,7 @@ import (
 
 // finish completes a call's record, and masks secrets in all that goes back to the script.
 func (c *call) finish(ctx context.Context, result *sources.Result, err error) (sandbox.Value, error) {
-	r, sent, p := &c.record, !c.sentAt.IsZero(), c.session.proxy
+	r, sent, s := &c.record, !c.sentAt.IsZero(), c.session
 	if c.resumed.InFlight == nil {
 		r.Waited = time.Since(r.Started)
 	}
@@ -45,11 +45,11 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 		r.Outcome, r.Status = Done, result.Status
 	}
 	if result.Refusal != "" {
-		r.Outcome, r.Error = Failed, p.maskText(result.Refusal)
+		r.Outcome, r.Error = Failed, s.maskText(result.Refusal)
 		c.warn("the API answered with a success status, but its body says that it refused: " + result.Refusal)
 	}
 	c.warn(result.Warnings...)
-	value := sandbox.Value{JSON: c.masked(result.JSON, p.opts.Vault.MaskJSON), StandIn: c.isStandIn, Program: c.program}
+	value := sandbox.Value{JSON: c.masked(result.JSON, s.vault.MaskJSON), StandIn: c.isStandIn, Program: c.program}
 	if result.Masked {
 		c.noteMask()
 	}
@@ -57,7 +57,7 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 	for _, blob := range result.Blobs {
 		r.Bytes += len(blob.Data)
 		value.Blobs = append(value.Blobs, sandbox.Blob{
-			Path: blob.Path, Type: p.maskText(blob.Type), Name: p.maskText(blob.Name), Data: c.masked(blob.Data, p.opts.Vault.Mask),
+			Path: blob.Path, Type: s.maskText(blob.Type), Name: s.maskText(blob.Name), Data: c.masked(blob.Data, s.vault.Mask),
 		})
 	}
 	if r.Write && r.Outcome != Skipped {
@@ -85,7 +85,7 @@ func (c *call) noteMask() {
 
 func (c *call) warn(warnings ...string) {
 	for _, warning := range warnings {
-		c.record.Warnings = append(c.record.Warnings, c.session.proxy.maskText(warning))
+		c.record.Warnings = append(c.record.Warnings, c.session.maskText(warning))
 	}
 }
 
@@ -121,6 +121,8 @@ func Classify(err error) *sources.Error {
 	} else if thrown, ok := errors.AsType[*sandbox.Error](err); ok && !isNetwork {
 		failure.Name, failure.Message = sources.ErrorName(thrown.Name), thrown.Message
 		_ = json.Unmarshal(thrown.Fields, failure) // a script's own error may have any fields, or none
+	} else if errors.Is(err, ErrForbidden) {
+		failure.Name = sources.DeniedError
 	} else if errors.Is(err, context.Canceled) && !isNetwork {
 		failure.Name = sources.InterruptedError
 	}
@@ -128,7 +130,7 @@ func Classify(err error) *sources.Error {
 }
 
 func (c *call) thrown(failure *sources.Error, cause error) *sandbox.Error {
-	vault, message := c.session.proxy.opts.Vault, c.session.Wording.AddSteps(failure.Message, cause)
+	vault, message := c.session.vault, c.session.Wording.AddSteps(failure.Message, cause)
 	thrown := &sandbox.Error{Name: string(failure.Name), Message: string(c.masked([]byte(message), vault.Mask))}
 	if fields, err := json.Marshal(failure); err == nil {
 		thrown.Fields = c.masked(fields, vault.MaskJSON)
@@ -136,4 +138,4 @@ func (c *call) thrown(failure *sources.Error, cause error) *sandbox.Error {
 	return thrown
 }
 
-func (p *Proxy) maskText(text string) string { return string(p.opts.Vault.Mask([]byte(text))) }
+func (s *Session) maskText(text string) string { return string(s.vault.Mask([]byte(text))) }

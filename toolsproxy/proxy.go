@@ -39,6 +39,8 @@ type Options struct {
 	Requests, AtOnce int
 	// Shown caps the characters of a value that is returned to a model.
 	Shown int
+	// ConsoleURL, if set, returns the origin of a console that is up, or "".
+	ConsoleURL func(context.Context) (string, error)
 }
 
 // A Proxy stands between scripts and sources. It is safe for concurrent use.

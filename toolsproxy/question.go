@@ -27,6 +27,8 @@ type Question struct {
 	Write bool `json:"write,omitempty"`
 	// Sensitive says that only those who are asked may see it.
 	Sensitive bool `json:"sensitive,omitempty"`
+	// ByOther says that someone other than the caller must approve.
+	ByOther bool `json:"byOther,omitempty"`
 	// Whole says that nobody may approve it from a shortened question.
 	Whole bool `json:"whole,omitempty"`
 	// Action says what a built-in tool will do, or holds an upstream's own question.
@@ -78,6 +80,8 @@ type Answer struct {
 	Needless bool
 	// Granted says that an answer to another question covered this one.
 	Granted bool
+	// ByOther is that of the question that was answered, which may be from an earlier life of the run.
+	ByOther bool
 	// Unanswered says that the question ended with neither a yes nor a no.
 	Unanswered bool
 }
@@ -110,6 +114,9 @@ func (c *call) approveIfNeeded(ctx context.Context) error {
 	}
 	q := c.question()
 	q.Reason, q.Note, q.Narrow = strings.TrimSpace(guard+" "+doubt), c.verdict.Note, c.narrowCondition()
+	if q.ByOther = c.verdict.needsOther(); q.ByOther {
+		q.Narrow = "" // no allow rule would beat this one
+	}
 	if doubt != "" && !lasting {
 		tool, earlier, both := c.target.id, c.session.Earlier, q.Reason
 		q.Reconsider = func() (string, bool) {
@@ -137,7 +144,7 @@ func (c *call) approve(ctx context.Context, q Question) (Answer, error) {
 		return answer, err
 	}
 	c.questions++
-	c.asked, c.record.Decision, c.record.DecidedBy = true, "approved", answer.By
+	c.asked, c.byOther, c.record.Decision, c.record.DecidedBy = true, answer.ByOther, "approved", answer.By
 	switch {
 	case answer.Unanswered:
 		c.record.Decision = Unanswered
@@ -171,7 +178,11 @@ func (c *call) narrowCondition() string {
 }
 
 // prepareAgain follows a source that was changed while the call waited, unless that changes the request.
-func (c *call) prepareAgain(now target) error {
+func (c *call) prepareAgain(ctx context.Context, now target) error {
+	if err := c.useOwn(ctx, &now); err != nil {
+		c.target = now
+		return err
+	}
 	again := &call{session: c.session, from: c.from, record: c.record, target: now}
 	err := again.prepare()
 	if err == nil {

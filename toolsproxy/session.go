@@ -145,6 +145,7 @@ type Resumed struct {
 type Session struct {
 	SessionOptions
 	proxy    *Proxy
+	vault    *credentials.Vault // the caller's own, which masks the shared values too
 	slots    chan struct{}
 	requests atomic.Int64
 	offered  credentials.Offered
@@ -154,6 +155,10 @@ type Session struct {
 	mu        sync.Mutex // guards the lists and counts in Memory
 }
 
+func (p *Proxy) sessionFor(opts SessionOptions) *Session {
+	return &Session{SessionOptions: opts, proxy: p, vault: p.opts.Vault.For(opts.Caller.Holder()), slots: make(chan struct{}, p.opts.AtOnce)}
+}
+
 // NewSession starts from the sources and policy as they are now.
 //
 // Deprecated: for use inside dotcall only.
@@ -161,7 +166,7 @@ func (p *Proxy) NewSession(ctx context.Context, opts SessionOptions) (*Session, 
 	if _, err := p.current(ctx); err != nil {
 		return nil, err
 	}
-	s := &Session{SessionOptions: opts, proxy: p, slots: make(chan struct{}, p.opts.AtOnce)}
+	s := p.sessionFor(opts)
 	s.requests.Store(opts.Memory.Requests)
 	s.sawMask.Store(opts.Memory.SawMask)
 	for _, headers := range opts.Memory.Offered {

@@ -48,6 +48,9 @@ func (a *Admin) Export(ctx context.Context) (Setup, error) {
 	if setup.Schedules, err = a.Schedules(ctx); err != nil {
 		return setup, err
 	}
+	// What members have made is their own, and would become the owner's where it is applied.
+	setup.Scripts = slices.DeleteFunc(setup.Scripts, func(s toolsproxy.Script) bool { return s.Person != "" })
+	setup.Schedules = slices.DeleteFunc(setup.Schedules, func(s Schedule) bool { return s.Person != "" })
 	setup.Rules, err = a.Rules(ctx)
 	return setup, err
 }
@@ -182,15 +185,14 @@ func (a *Admin) planRules(ctx context.Context, wanted []toolsproxy.Rule, prune b
 		if err := rule.Check(); err != nil {
 			return nil, err
 		}
-		step := Step{Subject: "rule", Name: rule.Name(), Action: "add", Detail: string(rule.Action)}
+		step := Step{Subject: "rule", Name: rule.Name(), Action: "add", Detail: rule.Effect()}
 		old, exists := left[rule.Name()]
-		was := old.Action
 		step.do = func(ctx context.Context) error { return a.SetRule(ctx, rule) }
-		step.tightens = rule.Action == toolsproxy.Deny || rule.Action == toolsproxy.Ask && was != toolsproxy.Deny
-		if was == rule.Action {
+		step.tightens = rule.Action == toolsproxy.Deny || rule.Action == toolsproxy.Ask && old.Action != toolsproxy.Deny && (rule.ByOther || !old.ByOther)
+		if old == rule {
 			step.Action, step.do = "keep", nil
 		} else if exists {
-			step.Action, step.Detail = "change", fmt.Sprintf("%s, was %s", rule.Action, was)
+			step.Action, step.Detail = "change", fmt.Sprintf("%s, was %s", rule.Effect(), old.Effect())
 		}
 		delete(left, rule.Name())
 		steps = append(steps, step)
@@ -201,7 +203,7 @@ func (a *Admin) planRules(ctx context.Context, wanted []toolsproxy.Rule, prune b
 	for _, name := range slices.Sorted(maps.Keys(left)) {
 		rule := left[name]
 		steps = append(steps, Step{
-			Subject: "rule", Name: name, Action: "remove", Detail: string(rule.Action), tightens: rule.Action == toolsproxy.Allow,
+			Subject: "rule", Name: name, Action: "remove", Detail: rule.Effect(), tightens: rule.Action == toolsproxy.Allow,
 			do: func(ctx context.Context) error { return a.RemoveExactRule(ctx, rule) },
 		})
 	}

@@ -23,7 +23,7 @@ func (a *Admin) planSaved(ctx context.Context, setup Setup, prune bool) (steps [
 	after, removals := map[string]toolsproxy.Script{}, []Step{}
 	for _, old := range scripts {
 		after[old.Name] = old
-		if prune && setup.Scripts != nil && !slices.ContainsFunc(setup.Scripts, func(s toolsproxy.Script) bool { return s.Name == old.Name }) {
+		if prune && setup.Scripts != nil && old.Person == "" && !slices.ContainsFunc(setup.Scripts, func(s toolsproxy.Script) bool { return s.Name == old.Name }) {
 			delete(after, old.Name)
 			removals = append(removals, Step{Subject: "script", Name: old.Name, Action: "remove", do: func(ctx context.Context) error { return a.RemoveScript(ctx, old.Name) }})
 		}
@@ -37,7 +37,7 @@ func (a *Admin) planSaved(ctx context.Context, setup Setup, prune bool) (steps [
 		old, exists := after[script.Name]
 		after[script.Name] = script
 		steps = append(steps, changeStep("script", script.Name, "grant: "+script.GrantText(), exists, script.Same(old), func(ctx context.Context) error {
-			_, err := a.putScript(ctx, script, a.actor.Name, false)
+			_, err := a.putScript(ctx, script, a.actor.Name, "", false)
 			return err
 		}))
 	}
@@ -59,7 +59,7 @@ func (a *Admin) planSaved(ctx context.Context, setup Setup, prune bool) (steps [
 	for _, old := range schedules {
 		switch _, found := after[old.Script]; {
 		case slices.ContainsFunc(setup.Schedules, func(s Schedule) bool { return s.Name == old.Name }):
-		case prune && setup.Schedules != nil:
+		case prune && setup.Schedules != nil && old.Person == "":
 			steps = append(steps, Step{Subject: "schedule", Name: old.Name, Action: "remove", tightens: true, do: func(ctx context.Context) error { return a.RemoveSchedule(ctx, old.Name) }})
 		case !found:
 			problems = append(problems, fmt.Errorf("script %s would be removed, but the schedule %s runs it", old.Script, old.Name))

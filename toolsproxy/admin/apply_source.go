@@ -58,6 +58,9 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 		step.Action, step.Detail = "change", strings.Join(differing, ", ")
 	}
 	step.Warnings = a.missingHeaders(config.Credentials.Headers, d.config.Credentials.Headers)
+	if d.old != nil && d.old.Config.PerCaller && !config.PerCaller {
+		step.Warnings = append(step.Warnings, droppedMarks(d.old.Config, config)[0])
+	}
 	keep := Step{Subject: step.Subject, Name: step.Name, Action: "keep", Warnings: step.Warnings}
 	same := d.old != nil && len(differing) == 0
 	switch {
@@ -68,7 +71,7 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 		step.Warnings = append(step.Warnings, patternWarnings(d.config, step.tools)...)
 		step.do = func(ctx context.Context) error {
 			_, err := a.SetSource(ctx, config.Namespace, SourceChange{Change: func(c *sources.Config) {
-				c.Reads, c.Writes, c.Sensitive, c.Timeout = config.Reads, config.Writes, config.Sensitive, config.Timeout
+				c.Reads, c.Writes, c.Sensitive, c.Timeout, c.PerCaller = config.Reads, config.Writes, config.Sensitive, config.Timeout, config.PerCaller
 			}})
 			return err
 		}
@@ -98,11 +101,11 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 }
 
 func needsLoad(setting string) bool {
-	return !slices.Contains([]string{"reads", "writes", "sensitive", "timeout"}, setting)
+	return !slices.Contains([]string{"reads", "writes", "sensitive", "timeout", "perCaller"}, setting)
 }
 
 func (a *Admin) checkSecrets(ctx context.Context, config sources.Config) error {
-	names := secretsOf(config)
+	names := without(secretsOf(config), config.OwnSecrets())
 	if len(names) == 0 {
 		return nil
 	}
@@ -169,7 +172,7 @@ func (d *draft) differences() (names []string) {
 		"command": slices.Equal(now.Command, was.Command), "env": maps.Equal(now.Env, was.Env), "secretEnv": maps.Equal(now.SecretEnv, was.SecretEnv),
 		"include": slices.Equal(now.Include, was.Include), "exclude": slices.Equal(now.Exclude, was.Exclude),
 		"reads": slices.Equal(now.Reads, was.Reads), "writes": slices.Equal(now.Writes, was.Writes), "sensitive": slices.Equal(now.Sensitive, was.Sensitive),
-		"timeout": now.Timeout == was.Timeout, "auth": sameAuth, "names": d.keepsNames(),
+		"timeout": now.Timeout == was.Timeout, "perCaller": now.PerCaller == was.PerCaller, "auth": sameAuth, "names": d.keepsNames(),
 	} {
 		if !same {
 			names = append(names, name)

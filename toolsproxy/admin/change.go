@@ -116,7 +116,7 @@ func (a *Admin) storeChosen(ctx context.Context, l *loaded, conflicts func(now *
 	if err := a.bindHeaders(ctx, l, chosen); err != nil {
 		return nil, err
 	}
-	if err := a.bind(ctx, l.config.Credentials.Auth, union(chosen, l.sentCredentials)); err != nil {
+	if err := a.bind(ctx, l.config, union(chosen, l.sentCredentials)); err != nil {
 		return nil, err
 	}
 	return a.store(ctx, l, union(l.givenOrigins(), chosen), conflicts)
@@ -152,12 +152,12 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 		}
 		named = union(kept, named)
 		if endsLogin(now.Config.Credentials, l.config.Credentials) {
-			if err := a.opts.Vault.Logout(ctx, namespace); err != nil {
+			if err := a.logoutAll(ctx, namespace); err != nil {
 				return nil, err
 			}
 		}
 	}
-	if err := a.opts.Catalog.Put(ctx, sources.Record{Config: l.config, Named: named}, l.Content); err != nil {
+	if err := a.opts.Catalog.Put(a.changingSource(ctx, l.draft), sources.Record{Config: l.config, Named: named}, l.Content); err != nil {
 		return nil, fmt.Errorf("storing the source: %w", err)
 	}
 	warnings, err := a.DenyWarnings(ctx, namespace)
@@ -165,7 +165,7 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 		warnings = []string{"the deny rules couldn't be checked against the new tools: " + err.Error()}
 	}
 	added := a.report(l)
-	added.Warnings = slices.Insert(added.Warnings, 0, warnings...)
+	added.Warnings = slices.Insert(added.Warnings, 0, append(warnings, a.perCallerWarnings(ctx, l.config)...)...)
 	return added, nil
 }
 

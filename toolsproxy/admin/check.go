@@ -48,7 +48,7 @@ func (a *Admin) checkFolder(config sources.Config, headers map[string]string) er
 	case !a.isFolder(config):
 	case config.Location == "" || isURL(config.Location) || len(config.Command) > 0:
 		return sources.Errorf(sources.ArgumentError, "a folder source needs the path of a folder on this machine as its location")
-	case config.BaseURL != "" || len(config.Credentials.Auth)+len(headers)+len(config.Env)+len(config.SecretEnv) > 0:
+	case config.BaseURL != "" || config.PerCaller || len(config.Credentials.Auth)+len(headers)+len(config.Env)+len(config.SecretEnv) > 0:
 		return sources.Errorf(sources.ArgumentError, "a folder source takes no base URL, credential, header or environment. Leave that out")
 	}
 	return nil

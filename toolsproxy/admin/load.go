@@ -83,11 +83,15 @@ func (a *Admin) loadWithCredentials(ctx context.Context, anonymous *loaded, t te
 
 // loadOnce gives what it has even when it fails. A document from documentOrigin is fetched with credentials.
 func (a *Admin) loadOnce(ctx context.Context, d draft, t terms, documentOrigin string) (l *loaded, err error) {
-	client, watch := a.loadClient(d.config, t)
-	client.DocumentOrigin = documentOrigin
 	l = &loaded{draft: d}
+	shared, err := a.forLoading(ctx, d.config)
+	if err != nil {
+		return l, err
+	}
+	client, watch := a.loadClient(shared, t)
+	client.DocumentOrigin = documentOrigin
 	in := sources.LoadInput{Config: d.config, Document: d.document, Stored: d.stored, StoredIndex: d.storedIndex, ByPerson: t.byPerson || d.old == nil}
-	in.Client, in.Environ = client, func(ctx context.Context) ([]string, error) { return a.opts.Environ(ctx, d.config) }
+	in.Client, in.Environ = client, func(ctx context.Context) ([]string, error) { return a.opts.Environ(ctx, shared) }
 	limit := client.Limits.OrDefault().Document
 	if d.isFile() && d.stored == nil && !a.isFolder(d.config) {
 		if info, err := os.Stat(d.config.Location); err == nil && info.IsDir() && takesFolder(a.opts.Catalog.Kind("folder")) {

@@ -19,24 +19,50 @@ import (
 // StartLogin begins an OAuth login for a source. The person's browser comes
 // back to redirectURL, and its query goes to [Admin.FinishLogin].
 func (a *Admin) StartLogin(ctx context.Context, namespace, redirectURL string) (*credentials.Login, error) {
-	entry, err := a.Source(ctx, namespace)
-	if err := cmp.Or(a.mayChange(), err); err != nil {
+	entry, err := a.toLogInTo(ctx, namespace)
+	if err != nil {
 		return nil, err
 	}
-	access := credentials.Access{Source: namespace, Profile: entry.Config.Credentials, Origins: entry.Origins}
+	access := entry.Access()
 	if !slices.ContainsFunc(access.Profile.Auth, isOAuth) && slices.ContainsFunc(entry.Schemes, isOAuth) {
 		return nil, sources.Errorf(sources.AuthError, "%s has no OAuth client. Register one with its provider", namespace).With(hint.SetOAuth, "")
 	}
-	return a.opts.Vault.StartLogin(ctx, access, cmp.Or(entry.Config.BaseURL, entry.Config.Location), redirectURL)
+	return a.Secrets().StartLogin(ctx, access, cmp.Or(entry.Config.BaseURL, entry.Config.Location), redirectURL)
+}
+
+// toLogInTo returns a source whose login the actor may change.
+func (a *Admin) toLogInTo(ctx context.Context, namespace string) (*sources.Entry, error) {
+	if err := a.mayChangeCredentials(); err != nil {
+		return nil, err
+	}
+	if a.holder == "" {
+		return a.Source(ctx, namespace)
+	}
+	entry, err := a.existing(ctx, namespace)
+	if err == nil && (entry == nil || !entry.Config.PerCaller) {
+		return nil, sources.Errorf(sources.SourceError, "there is no source %.80q that takes each caller's own login", namespace).With(hint.List, "source")
+	}
+	return entry, err
+}
+
+// MayLogIn reports whether a source may have an OAuth login to go through. A remote
+// MCP server with no credential may, since one finds out about its OAuth only by trying.
+//
+// Deprecated: for use inside dotcall only.
+func MayLogIn(r sources.Record) bool {
+	if auth := r.Config.Credentials.Auth; len(auth) > 0 {
+		return slices.ContainsFunc(auth, func(a credentials.Auth) bool { return isOAuth(a) && a.Flow != "clientCredentials" })
+	}
+	return r.Config.Location != "" && (r.Config.Kind == "mcp" || r.Tools == 0)
 }
 
 // FinishLogin saves the grant, and loads a source again that may show more tools now.
 func (a *Admin) FinishLogin(ctx context.Context, namespace string, login *credentials.Login, query url.Values) error {
-	if err := login.Finish(ctx, query); err != nil {
-		return err
+	entry, err := a.toLogInTo(ctx, namespace)
+	if err == nil {
+		err = login.Finish(a.changing(ctx, "set", "login", namespace), query)
 	}
-	entry, err := a.Source(ctx, namespace)
-	if err != nil {
+	if err != nil || a.holder != "" {
 		return err
 	}
 	onAPI := a.takesDocument(entry.Config.Kind) && isURL(entry.Config.Location) && len(without(originsOf(entry.Config.Location), entry.Origins)) == 0
@@ -48,14 +74,26 @@ func (a *Admin) FinishLogin(ctx context.Context, namespace string, login *creden
 
 // Logout deletes a source's OAuth tokens, and reports whether it had any. The provider is not told.
 func (a *Admin) Logout(ctx context.Context, namespace string) (had bool, err error) {
-	_, err = a.Source(ctx, namespace)
-	if err := cmp.Or(a.mayChange(), err); err != nil {
+	if _, err = a.toLogInTo(ctx, namespace); err != nil {
 		return false, err
 	}
-	if had, err = a.opts.Vault.HasLogin(ctx, namespace); err != nil {
+	if had, err = a.Secrets().HasLogin(ctx, namespace); err != nil {
 		return false, err
 	}
-	return had, a.opts.Vault.Logout(ctx, namespace)
+	return had, a.logout(ctx, namespace)
+}
+
+func (a *Admin) logout(ctx context.Context, namespace string) error {
+	return a.Secrets().Logout(a.changing(ctx, "remove", "login", namespace), namespace)
+}
+
+// logoutAll deletes a source's shared login, and each person's own.
+func (a *Admin) logoutAll(ctx context.Context, namespace string) error {
+	holders, err := a.opts.Vault.Holders(ctx, namespace, nil)
+	for _, holder := range append(holders, "") {
+		err = cmp.Or(err, a.managing(holder).logout(ctx, namespace))
+	}
+	return err
 }
 
 // endsLogin reports whether a change of credentials removes or replaces what a login was made with.

@@ -10,9 +10,9 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dotcall/dotcall/outbound"
-	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -35,6 +35,10 @@ func (a *Admin) ProbeSource(ctx context.Context, namespace string) (saw string, 
 	}
 	if len(config.Command) > 0 || !a.takesDocument(config.Kind) && isURL(config.Location) && config.BaseURL == "" {
 		return a.probeListing(ctx, namespace)
+	}
+	if config.PerCaller {
+		connected, err := a.Connected(ctx, entry)
+		return "it is called with each caller's own credentials, so none was tried. Connected: " + cmp.Or(strings.Join(connected, ", "), "nobody yet"), len(connected) == 0, err
 	}
 	opened, err := entry.Open()
 	if err != nil {
@@ -121,7 +125,7 @@ func (a *Admin) probeOrigin(ctx context.Context, entry *sources.Entry) (saw stri
 		return "", false, err
 	}
 	client := a.opts.Client(config)
-	client.Authorizer = a.opts.Vault.Authorizer(credentials.Access{Source: config.Namespace, Profile: config.Credentials, Origins: entry.Origins})
+	client.Authorizer = a.opts.Vault.Authorizer(entry.Access())
 	if _, err := client.Do(ctx, outbound.Request{Method: http.MethodHead, URL: address, Header: http.Header{}}); err != nil {
 		return "", false, err
 	}

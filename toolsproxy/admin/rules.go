@@ -15,7 +15,12 @@ import (
 )
 
 // Rules lists the policy by pattern.
-func (a *Admin) Rules(ctx context.Context) ([]toolsproxy.Rule, error) { return a.opts.Store.Rules(ctx) }
+func (a *Admin) Rules(ctx context.Context) ([]toolsproxy.Rule, error) {
+	if err := a.mayRead(); err != nil {
+		return nil, err
+	}
+	return a.opts.Store.Rules(ctx)
+}
 
 // SetRule adds a rule, or replaces the one with the same pattern, caller and condition.
 func (a *Admin) SetRule(ctx context.Context, rule toolsproxy.Rule) error {
@@ -23,7 +28,7 @@ func (a *Admin) SetRule(ctx context.Context, rule toolsproxy.Rule) error {
 	if err := cmp.Or(a.mayChange(), rule.Check()); err != nil {
 		return err
 	}
-	return a.opts.Store.PutRule(ctx, rule)
+	return a.opts.Store.PutRule(a.changing(ctx, "set", "rule", rule.Name(), rule.Effect()), rule)
 }
 
 // RuleWarnings says why a rule may not do what was meant: it is for no known token, or reads an argument that no tool has.
@@ -63,7 +68,7 @@ func (a *Admin) RemoveExactRule(ctx context.Context, rule toolsproxy.Rule) (err 
 		return err
 	}
 	rule = rule.Tidy()
-	found := false
+	ctx, found := a.changing(ctx, "remove", "rule", rule.Name()), false
 	if rule.Name() == rule.Pattern {
 		found, err = a.opts.Store.DeleteRule(ctx, rule.Pattern)
 	} else if store, ok := a.opts.Store.(narrowStore); ok {

@@ -38,10 +38,13 @@ const savedLock = "saved:"
 
 var errNoSavedStore = errors.New("this store keeps no saved scripts")
 
-// Scripts lists the latest version of each saved script, by name.
+// Scripts lists the latest version of each saved script, by name. A member gets those that they may call.
 func (a *Admin) Scripts(ctx context.Context) ([]toolsproxy.Script, error) {
 	if a.saved == nil {
 		return nil, nil
+	}
+	if a.isLimited() {
+		return a.opts.Proxy.Scripts(ctx, a.caller())
 	}
 	return a.saved.Scripts(ctx)
 }
@@ -64,6 +67,9 @@ func (a *Admin) ScriptVersions(ctx context.Context, name string) ([]toolsproxy.S
 	if a.saved == nil {
 		return nil, errNoSavedStore
 	}
+	if _, err := a.Script(ctx, name); err != nil && a.isLimited() {
+		return nil, err
+	}
 	versions, err := a.saved.ScriptVersions(ctx, name)
 	if err == nil && len(versions) == 0 {
 		err = noScript(name)
@@ -81,14 +87,38 @@ type SavedScript struct {
 // SaveScript saves a new version for a person, unless nothing differs. An empty Description and a nil Input keep
 // the old ones. A nil Allow keeps the old grant if the code and the schema are the same, and otherwise ends it.
 func (a *Admin) SaveScript(ctx context.Context, script toolsproxy.Script) (SavedScript, error) {
-	if err := a.mayChange(); err != nil {
+	if err := a.mayChangeOwn(); err != nil {
 		return SavedScript{}, err
 	}
 	script, err := a.checkScript(ctx, script)
+	if err == nil && a.isLimited() {
+		err = a.checkMember(ctx, script)
+	}
 	if err != nil {
 		return SavedScript{}, err
 	}
-	return a.putScript(ctx, script, a.actor.Name, true)
+	return a.putScript(ctx, script, a.actor.Name, authorOf(a.caller()), true)
+}
+
+// checkMember holds a member in the console to what their own agent could save or remove.
+func (a *Admin) checkMember(ctx context.Context, script toolsproxy.Script) error {
+	caller := a.caller()
+	if caller.ReadOnly || len(caller.Patterns) > 0 || caller.When != "" {
+		return toolsproxy.Forbidden("what you may call is limited, and a saved script runs for those who may do more. Ask an admin")
+	}
+	stakes, err := a.stakesOf(ctx, caller, script)
+	if stakes != "" {
+		return toolsproxy.Forbidden("only an admin can do this. %s", stakes)
+	}
+	return err
+}
+
+// authorOf returns the [toolsproxy.Script.Person] of what a caller saves.
+func authorOf(caller toolsproxy.Caller) string {
+	if caller.SaveRules || caller.Person == toolsproxy.Owner {
+		return ""
+	}
+	return caller.Person
 }
 
 // SaveRun is [Admin.SaveScript] with the code of a run that has completed.
@@ -119,7 +149,7 @@ func (a *Admin) lockSaved(ctx context.Context) (unlock func(), err error) {
 }
 
 // putScript stores a script that was checked. With inherit, what it leaves out comes from the version before.
-func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by string, inherit bool) (SavedScript, error) {
+func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by, person string, inherit bool) (SavedScript, error) {
 	unlock, err := a.lockSaved(ctx)
 	if err != nil {
 		return SavedScript{}, err
@@ -129,7 +159,7 @@ func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by stri
 	if err != nil {
 		return SavedScript{}, err
 	}
-	old, err := a.Script(ctx, script.Name)
+	old, err := a.asOwner().Script(ctx, script.Name)
 	if err != nil && !errors.Is(err, ErrNotFound) {
 		return SavedScript{}, err
 	}
@@ -146,8 +176,8 @@ func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by stri
 		}
 	}
 	if done.Script = old; !script.Same(old) {
-		script.Version, script.By, script.Saved = len(versions)+1, by, time.Now().UTC()
-		done.Script, err = script, a.saved.PutScript(ctx, script)
+		script.Version, script.By, script.Person, script.Saved = len(versions)+1, by, person, time.Now().UTC()
+		done.Script, err = script, a.saved.PutScript(a.changing(ctx, "save", "script", script.Name, fmt.Sprint("version ", script.Version), "grant: "+script.GrantText()), script)
 	}
 	done.Warnings = append(done.Warnings, a.grantWarnings(ctx, done.Script)...)
 	return done, err
@@ -165,7 +195,11 @@ func (a *Admin) grantWarnings(ctx context.Context, script toolsproxy.Script) (wa
 
 // RemoveScript removes a saved script, unless a schedule runs it. Its versions stay on record.
 func (a *Admin) RemoveScript(ctx context.Context, name string) error {
-	if err := a.mayChange(); err != nil {
+	err := a.mayChangeOwn()
+	if err == nil && a.isLimited() {
+		err = a.checkMember(ctx, toolsproxy.Script{Name: name})
+	}
+	if err != nil {
 		return err
 	}
 	unlock, err := a.lockSaved(ctx)
@@ -180,7 +214,7 @@ func (a *Admin) RemoveScript(ctx context.Context, name string) error {
 	if i := slices.IndexFunc(schedules, func(s Schedule) bool { return s.Script == name }); i >= 0 {
 		return sources.Errorf(sources.ArgumentError, "the schedule %s runs %s, so it was not removed. Remove the schedule first", schedules[i].Name, name)
 	}
-	found, err := a.saved.DeleteScript(ctx, name)
+	found, err := a.saved.DeleteScript(a.changing(ctx, "remove", "script", name), name)
 	if err == nil && !found {
 		return noScript(name)
 	}

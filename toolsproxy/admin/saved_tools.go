@@ -76,7 +76,7 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 			if consent.By != "" {
 				by += ", approved by " + consent.By
 			}
-			done, err := a.putScript(ctx, script, by, true)
+			done, err := a.putScript(ctx, script, by, authorOf(caller), true)
 			if err != nil {
 				return nil, err
 			}
@@ -86,7 +86,7 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 	if old >= 0 {
 		plan.Action = "Replace the saved script " + script.Name
 	}
-	stakes, err := a.stakesOf(ctx, script, scripts)
+	stakes, err := a.stakesOf(ctx, caller, script)
 	switch {
 	case err != nil, stakes == "":
 		return plan, err
@@ -99,14 +99,21 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 }
 
 // stakesOf says what saving a script lets happen with nobody watching, or returns "".
-func (a *Admin) stakesOf(ctx context.Context, script toolsproxy.Script, others []toolsproxy.Script) (string, error) {
+func (a *Admin) stakesOf(ctx context.Context, caller toolsproxy.Caller, script toolsproxy.Script) (string, error) {
+	others, err := a.asOwner().Scripts(ctx)
+	if err != nil {
+		return "", err
+	}
 	var stakes []string
+	if slices.ContainsFunc(others, func(old toolsproxy.Script) bool { return old.Name == script.Name && !isAuthor(caller, old) }) {
+		stakes = append(stakes, "It is someone else's script, and it runs with the credentials of whoever calls it.")
+	}
 	if len(script.Allow) > 0 {
 		stakes = append(stakes, "Whoever calls this code may then make these calls with no approval: "+script.GrantText()+".")
 	}
-	schedules, err := a.Schedules(ctx)
+	schedules, err := a.asOwner().Schedules(ctx)
 	for _, s := range schedules {
-		if s.Script == script.Name {
+		if s.Script == script.Name && s.Person != caller.Holder() {
 			stakes = append(stakes, "The schedule "+s.Name+" runs it.")
 		}
 	}
@@ -117,6 +124,10 @@ func (a *Admin) stakesOf(ctx context.Context, script toolsproxy.Script, others [
 		}
 	}
 	return strings.Join(stakes, " "), err
+}
+
+func isAuthor(caller toolsproxy.Caller, script toolsproxy.Script) bool {
+	return script.Person == authorOf(caller) || script.Person == caller.Holder()
 }
 
 func parseScript(args sources.Value) (script toolsproxy.Script, err error) {
@@ -201,6 +212,9 @@ func (a *Admin) planGetScript(_ context.Context, caller toolsproxy.Caller, args 
 
 func (a *Admin) planRemoveScript(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
 	script, err := a.shownScript(ctx, caller, args)
+	if err == nil && !isAuthor(caller, script) && !caller.SaveRules {
+		err = sources.Errorf(sources.DeniedError, "%s is someone else's script, so the caller's token may not remove it. Ask an admin", script.Name)
+	}
 	return &toolsproxy.Plan{Action: "Remove the saved script " + script.Name, Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
 		return &sources.Result{JSON: []byte("null")}, a.RemoveScript(ctx, script.Name)
 	}}, err

@@ -11,6 +11,7 @@ import (
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/calendar"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
@@ -108,7 +109,28 @@ func (a *Admin) fire(ctx context.Context, s *Schedule, note string) error {
 	return a.start(ctx, s)
 }
 
+// callerOf gives a schedule's caller the scope that its person has now.
+func (a *Admin) callerOf(ctx context.Context, s Schedule) (toolsproxy.Caller, error) {
+	caller := s.Caller()
+	if s.Person == "" {
+		return caller, nil
+	}
+	_, person, err := a.active(ctx, s.Person)
+	if errors.Is(err, ErrRemoved) {
+		err = fmt.Errorf("the schedule runs as the person who made it, and %w. Add it again to make it your own", err)
+	}
+	caller.Expires, caller.Scope = person.Expires, toolsproxy.Scope{Patterns: person.Patterns, When: person.When, ReadOnly: person.ReadOnly}
+	return caller, err
+}
+
 func (a *Admin) start(ctx context.Context, s *Schedule) error {
+	caller, err := a.callerOf(ctx, *s)
+	if errors.Is(err, ErrRemoved) {
+		s.Paused, s.Last.Trouble = true, "it didn't start: "+err.Error()
+		return a.noteEnd(ctx, s, runs.Failed, nil)
+	} else if err != nil {
+		return err
+	}
 	previous, err := a.previous(ctx, s.Name)
 	if _, lacksKey := errors.AsType[*credentials.Error](err); lacksKey { // trying again wouldn't help
 		s.Last.Trouble = fmt.Sprintf("it didn't start, since its previous result can't be read: %v. Bring the key back, or remove the schedule and add it again", err)
@@ -116,7 +138,7 @@ func (a *Admin) start(ctx context.Context, s *Schedule) error {
 	} else if err != nil {
 		return err
 	}
-	req := runs.Request{Caller: s.Caller(), Code: "return await tools.executor.saved." + s.Script + "(input);", Input: sandbox.Value{JSON: s.Input}, Wording: a.actor.Wording}
+	req := runs.Request{Caller: caller, Code: "return await tools.executor.saved." + s.Script + "(input);", Input: sandbox.Value{JSON: s.Input}, Wording: a.actor.Wording}
 	if err := a.opts.Runs.StartScheduled(ctx, req, runs.Scheduled{ID: s.Last.ID, Previous: previous, ApprovalTime: s.ApprovalTime, Note: s.Last.Note}); err != nil {
 		return err
 	}

@@ -35,7 +35,9 @@ type Schedule struct {
 
 	// The rest is dotcall's to set.
 
-	By      string    `json:"by"`
+	By string `json:"by"`
+	// Person is the id of the person that it runs as. It is empty for the owner.
+	Person  string    `json:"person,omitempty"`
 	Created time.Time `json:"created"`
 	Next    time.Time `json:"next,omitzero"`
 	Last    LastRun   `json:"last,omitzero"`
@@ -74,7 +76,7 @@ func (g Gap) String() string {
 // Caller returns who the schedule's runs belong to.
 func (s Schedule) Caller() toolsproxy.Caller {
 	name := "schedule:" + s.Name
-	return toolsproxy.Caller{Name: name, ID: name + "#" + strconv.FormatInt(s.Created.UnixNano(), 36), Since: s.Created}
+	return toolsproxy.Caller{Name: name, ID: name + "#" + strconv.FormatInt(s.Created.UnixNano(), 36), Since: s.Created, Person: cmp.Or(s.Person, toolsproxy.Owner)}
 }
 
 func (s Schedule) sameSettings(other Schedule) bool {
@@ -103,12 +105,13 @@ func (s Schedule) tidy(script toolsproxy.Script) (Schedule, error) {
 	return s, err
 }
 
-// Schedules lists the schedules by name.
+// Schedules lists the schedules by name. A member gets their own.
 func (a *Admin) Schedules(ctx context.Context) ([]Schedule, error) {
 	if a.saved == nil {
 		return nil, nil
 	}
 	schedules, err := a.saved.Schedules(ctx)
+	schedules = slices.DeleteFunc(schedules, func(s Schedule) bool { return !a.manages(s.Person) })
 	for i, s := range schedules {
 		if s.Last.isOpen() {
 			if run, err := a.opts.Runs.Look(ctx, s.Last.ID); err == nil {
@@ -121,7 +124,7 @@ func (a *Admin) Schedules(ctx context.Context) ([]Schedule, error) {
 
 // withSchedule changes a schedule while no other process does. It gets the zero Schedule if there is none.
 func (a *Admin) withSchedule(ctx context.Context, name string, mustExist bool, change func(Schedule) error) error {
-	if err := a.mayChange(); err != nil {
+	if err := a.mayChangeOwn(); err != nil {
 		return err
 	}
 	unlock, err := a.lockSaved(ctx)
@@ -133,6 +136,8 @@ func (a *Admin) withSchedule(ctx context.Context, name string, mustExist bool, c
 	switch i := slices.IndexFunc(schedules, func(s Schedule) bool { return s.Name == name }); {
 	case err != nil:
 		return err
+	case i >= 0 && !a.manages(schedules[i].Person):
+		return toolsproxy.Forbidden("the schedule %s is someone else's, so only an admin can change it", name)
 	case i >= 0:
 		return change(schedules[i])
 	case mustExist:
@@ -141,7 +146,8 @@ func (a *Admin) withSchedule(ctx context.Context, name string, mustExist bool, c
 	return change(Schedule{})
 }
 
-// AddSchedule adds a schedule, or replaces the settings of one. That stays the same caller, and keeps its previous result unless its script differs.
+// AddSchedule adds a schedule that runs as the actor, or replaces the settings of one. That stays the same
+// caller, and keeps its previous result unless its script differs. Someone else's is removed first.
 func (a *Admin) AddSchedule(ctx context.Context, s Schedule) (Schedule, error) {
 	err := a.withSchedule(ctx, s.Name, false, func(old Schedule) error {
 		script, err := a.Script(ctx, s.Script)
@@ -152,6 +158,12 @@ func (a *Admin) AddSchedule(ctx context.Context, s Schedule) (Schedule, error) {
 			return err
 		}
 		s.By, s.Created = a.actor.Name, time.Now().UTC()
+		if a.actor.Person != nil {
+			s.Person = a.actor.Holder()
+		}
+		if err := a.makeRoom(ctx, s, &old); err != nil {
+			return err
+		}
 		previous := []byte{}
 		if old.Name != "" {
 			s.Created, s.Paused, s.Last, s.Gap = old.Created, s.Paused || old.Paused, old.Last, old.Gap
@@ -162,9 +174,29 @@ func (a *Admin) AddSchedule(ctx context.Context, s Schedule) (Schedule, error) {
 		if old.Script == s.Script {
 			previous = nil
 		}
-		return a.saved.PutSchedule(ctx, s, previous)
+		return a.saved.PutSchedule(a.changing(ctx, "set", "schedule", s.Name, s.Script, s.Cron), s, previous)
 	})
 	return s, err
+}
+
+// makeRoom checks that a member may have one more schedule. It removes an old one of another person, whose runs and results don't pass on.
+func (a *Admin) makeRoom(ctx context.Context, s Schedule, old *Schedule) error {
+	if old.Name != "" && old.Person == s.Person {
+		return nil
+	}
+	if old.Name != "" {
+		defer func() { *old = Schedule{} }()
+		return a.deleteSchedule(ctx, *old)
+	}
+	own, err := a.Schedules(ctx)
+	if a.isLimited() && len(own) >= maxOwn {
+		return fmt.Errorf("you have %d schedules, which is the most. Remove one first", len(own))
+	}
+	return cmp.Or(err, a.mayName(ctx, s.Caller().Name))
+}
+
+func (a *Admin) deleteSchedule(ctx context.Context, s Schedule) error {
+	return a.saved.DeleteSchedule(a.changing(ctx, "remove", "schedule", s.Name), s.Name, s.Caller().ID)
 }
 
 // PauseSchedule stops a schedule from starting runs, or lets it again. Nothing makes up for the time in between.
@@ -174,14 +206,21 @@ func (a *Admin) PauseSchedule(ctx context.Context, name string, paused bool) err
 		if err != nil || s.Paused == paused {
 			return err
 		}
+		action := "pause"
+		if !paused {
+			if _, err := a.callerOf(ctx, s); err != nil {
+				return err
+			}
+			action = "resume"
+		}
 		s.Paused, s.Next = paused, times.Next(time.Now())
-		return a.saved.PutSchedule(ctx, s, nil)
+		return a.saved.PutSchedule(a.changing(ctx, action, "schedule", name), s, nil)
 	})
 }
 
 // RemoveSchedule removes a schedule, and stops its run.
 func (a *Admin) RemoveSchedule(ctx context.Context, name string) error {
-	return a.withSchedule(ctx, name, true, func(s Schedule) error { return a.saved.DeleteSchedule(ctx, name, s.Caller().ID) })
+	return a.withSchedule(ctx, name, true, func(s Schedule) error { return a.deleteSchedule(ctx, s) })
 }
 
 // SettleSchedule notes the end of a schedule's run, as a server does by itself.

@@ -69,7 +69,7 @@ func (d *draft) inherit() error {
 		return sources.Errorf(sources.DeniedError, "the namespace %s is taken by another sort of source. Use another namespace", config.Namespace)
 	}
 	config.BaseURL, config.Timeout = cmp.Or(config.BaseURL, old.BaseURL), old.Timeout
-	config.Reads, config.Writes, config.Sensitive = old.Reads, old.Writes, old.Sensitive
+	config.Reads, config.Writes, config.Sensitive, config.PerCaller = old.Reads, old.Writes, old.Sensitive, old.PerCaller
 	if config.Credentials.Auth == nil {
 		config.Credentials.Auth = old.Credentials.Auth
 	}
@@ -244,7 +244,7 @@ func (c *scriptChange) check(ctx context.Context) error {
 	// Fetching counts as much as calling: a "document" could be the answer to a denied read.
 	for _, origin := range c.reaches {
 		if leadsToAny(origin, barred) {
-			return sources.Errorf(sources.DeniedError, "%s belongs to a source with tools that are denied or marked, so a script can't add a source on it or from it", origin).With(hint.AddSource, "")
+			return sources.Errorf(sources.DeniedError, "%s belongs to a source that is per caller or has tools that are denied or marked, so a script can't add a source on it or from it", origin).With(hint.AddSource, "")
 		}
 	}
 	return c.checkBound(ctx)
@@ -276,15 +276,17 @@ func (c *scriptChange) barred(ctx context.Context) (origins []string, err error)
 }
 
 // marked keeps a script from shedding what a person has said of a source's tools. It lists the origins of the
-// other sources that have writes or sensitive tools marked, and fails if such a source would get another document or be removed.
+// other sources that are per caller or have writes or sensitive tools marked, and fails if such a source would get another document or be removed.
 func (c *scriptChange) marked(ctx context.Context) (origins []string, err error) {
 	entries, err := c.a.Sources(ctx)
 	for _, entry := range entries {
 		was := entry.Config
-		switch guarded := len(was.Writes)+len(was.Sensitive) > 0; {
+		switch guarded := len(was.Writes)+len(was.Sensitive) > 0 || was.PerCaller; {
 		case was.Namespace != c.config.Namespace && guarded:
 			origins = union(origins, entry.Origins)
 		case was.Namespace != c.config.Namespace, c.refresh:
+		case was.PerCaller:
+			return nil, sources.Errorf(sources.DeniedError, "people have given %s their own credentials, so a script can't replace or remove it", was.Namespace)
 		case c.old == nil && guarded, c.old != nil && (guarded || len(was.Reads) > 0) && (isInline(was) || was.Location != c.config.Location):
 			return nil, sources.Errorf(sources.DeniedError, "a person has said which tools of %s read, write or are sensitive, so a script can't remove it or give it another document", was.Namespace)
 		}

@@ -11,30 +11,52 @@ import (
 )
 
 // Secrets returns the vault, which lists and masks secrets.
-func (a *Admin) Secrets() *credentials.Vault { return a.opts.Vault }
+func (a *Admin) Secrets() *credentials.Vault {
+	if a.holder != "" {
+		return a.opts.Vault.For(a.holder)
+	}
+	return a.opts.Vault
+}
+
+// ListSecrets describes the secrets, if the actor may know of them.
+func (a *Admin) ListSecrets(ctx context.Context) ([]credentials.Info, error) {
+	if err := a.mayRead(); err != nil && a.holder == "" {
+		return nil, err
+	}
+	return a.Secrets().List(ctx)
+}
 
 // SetSecret stores a secret and lets it go to origins. With an empty secret, the stored one stays.
+// A person's own also goes to the origins of the sources that take it.
 func (a *Admin) SetSecret(ctx context.Context, name string, secret credentials.Secret, origins []string) error {
 	isPointer := secret.Env != "" || secret.File != "" || len(secret.Command) > 0
-	switch err := a.mayChange(); {
-	case err != nil:
+	if err := a.mayChangeCredentials(); err != nil {
 		return err
+	}
+	if a.holder != "" && (isPointer || secret.Value != "") {
+		entries, err := a.perCaller(ctx)
+		if err != nil {
+			return err
+		}
+		origins = union(origins, ownOrigins(entries, name))
+	}
+	switch {
 	case isPointer && !a.actor.Local:
 		return sources.Errorf(sources.DeniedError, "a secret can be pointed at a variable, file or command only from the server itself. Give its value")
 	case isPointer || secret.Value != "":
-		return a.opts.Vault.Set(ctx, name, secret, origins)
+		return a.Secrets().Set(a.changing(ctx, "set", "secret", name), name, secret, origins)
 	case len(origins) > 0:
-		return a.opts.Vault.Bind(ctx, name, origins)
+		return a.Secrets().Bind(a.changing(ctx, "bind", "secret", name, origins...), name, origins)
 	}
 	return sources.Errorf(sources.ArgumentError, "nothing was stored: give a value, or origins to add to a secret that exists")
 }
 
 // RemoveSecret deletes a secret.
 func (a *Admin) RemoveSecret(ctx context.Context, name string) error {
-	if err := a.mayChange(); err != nil {
+	if err := a.mayChangeCredentials(); err != nil {
 		return err
 	}
-	return a.opts.Vault.Remove(ctx, name)
+	return a.Secrets().Remove(a.changing(ctx, "remove", "secret", name), name)
 }
 
 // WithNewSecrets stores secrets for use, and leaves them only if that works and keep is set.
@@ -43,7 +65,7 @@ func (a *Admin) WithNewSecrets(ctx context.Context, secrets map[string]credentia
 	if len(secrets) == 0 {
 		return use()
 	}
-	stored, err := a.opts.Vault.List(ctx)
+	stored, err := a.ListSecrets(ctx)
 	if err != nil {
 		return err
 	}
@@ -56,7 +78,7 @@ func (a *Admin) WithNewSecrets(ctx context.Context, secrets map[string]credentia
 		}
 		defer func() {
 			if err != nil || !keep {
-				err = errors.Join(err, a.opts.Vault.Remove(context.WithoutCancel(ctx), name))
+				err = errors.Join(err, a.RemoveSecret(context.WithoutCancel(ctx), name))
 			}
 		}()
 	}

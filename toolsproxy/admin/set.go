@@ -68,7 +68,7 @@ func (a *Admin) checkChange(ctx context.Context, d draft) error {
 	case !a.actor.Local && (!sameJSON(now.Env, was.Env) || !sameJSON(now.SecretEnv, was.SecretEnv)):
 		return sources.Errorf(sources.DeniedError, "a program's environment can be changed only from the server itself")
 	}
-	if err := checkConfig(now); err != nil || slices.Equal(union(secretsOf(now)), union(secretsOf(was))) {
+	if err := checkConfig(now); err != nil || slices.Equal(union(secretsOf(now)), union(secretsOf(was))) && now.PerCaller == was.PerCaller {
 		return err
 	}
 	return a.checkSecrets(ctx, now)
@@ -114,16 +114,20 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 	record := d.old.Record
 	record.Config = d.config
 	if auth := d.config.Credentials.Auth; !sameJSON(auth, d.old.Config.Credentials.Auth) {
-		if err := a.setAuth(ctx, &record, d.old, auth); err != nil {
-			return nil, err
-		}
+		err = a.setAuth(ctx, &record, d.old, auth)
+	} else if d.config.PerCaller != d.old.Config.PerCaller {
+		err = a.bind(ctx, d.config, without(record.Origins, without(record.Origins, record.Named)))
 	}
-	if err := a.opts.Catalog.Put(ctx, record, nil); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := a.opts.Catalog.Put(a.changingSource(ctx, d), record, nil); err != nil {
 		return nil, err
 	}
 	return &Added{
 		Namespace: namespace, Kind: d.config.Kind, Title: record.Title, Tools: record.Tools, Origins: record.Origins,
-		Skipped: []sources.Skipped{}, Warnings: append(droppedMarks(d.old.Config, d.config), patternWarnings(d.config, toolsOf(d.old))...),
+		Skipped:  []sources.Skipped{},
+		Warnings: append(droppedMarks(d.old.Config, d.config), append(patternWarnings(d.config, toolsOf(d.old)), a.perCallerWarnings(ctx, d.config)...)...),
 	}, nil
 }
 
@@ -135,22 +139,25 @@ func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *source
 	if err := a.checkFolder(record.Config, nil); err != nil {
 		return err
 	}
-	if err := a.bind(ctx, record.Config.Credentials.Auth, record.Origins); err != nil {
+	if err := a.bind(ctx, record.Config, record.Origins); err != nil {
 		return err
 	}
 	record.Named = union(record.Named, authOrigins(record.Config.Credentials.Auth))
 	if len(auth) == 0 || endsLogin(old.Config.Credentials, record.Config.Credentials) {
-		return a.opts.Vault.Logout(ctx, record.Config.Namespace)
+		return a.logoutAll(ctx, record.Config.Namespace)
 	}
 	return nil
 }
 
 func droppedMarks(was, now sources.Config) []string {
-	dropped := union(without(was.Writes, now.Writes), without(was.Sensitive, now.Sensitive))
-	if len(dropped) == 0 {
-		return []string{}
+	warnings := []string{}
+	if was.PerCaller && !now.PerCaller {
+		warnings = append(warnings, "it is no longer per caller, so every caller now uses its shared credential")
 	}
-	return []string{"these are no longer marked as writes or as sensitive: " + strings.Join(dropped, ", ")}
+	if dropped := union(without(was.Writes, now.Writes), without(was.Sensitive, now.Sensitive)); len(dropped) > 0 {
+		warnings = append(warnings, "these are no longer marked as writes or as sensitive: "+strings.Join(dropped, ", "))
+	}
+	return warnings
 }
 
 // patternWarnings warns of the owner's patterns that match no tool, and of reads that cover a tool whose method says otherwise.

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"slices"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/outbound/hint"
@@ -38,6 +39,9 @@ type Added struct {
 
 // Sources lists the sources by namespace.
 func (a *Admin) Sources(ctx context.Context) ([]*sources.Entry, error) {
+	if err := a.mayRead(); err != nil {
+		return nil, err
+	}
 	snapshot, err := a.opts.Catalog.Current(ctx)
 	if err != nil {
 		return nil, err
@@ -47,6 +51,9 @@ func (a *Admin) Sources(ctx context.Context) ([]*sources.Entry, error) {
 
 // Source returns one source.
 func (a *Admin) Source(ctx context.Context, namespace string) (*sources.Entry, error) {
+	if err := a.mayRead(); err != nil {
+		return nil, err
+	}
 	entry, err := a.existing(ctx, namespace)
 	if err == nil && entry == nil {
 		return nil, sources.Errorf(sources.SourceError, "there is no source %q", namespace).With(hint.List, "source")
@@ -133,21 +140,26 @@ func (a *Admin) SetCredentials(ctx context.Context, namespace string, auth []cre
 	if err := a.setAuth(ctx, &record, entry, auth); err != nil {
 		return err
 	}
-	return a.opts.Catalog.Put(ctx, record, nil)
+	return a.opts.Catalog.Put(a.changing(ctx, "change", "source", namespace, "auth"), record, nil)
 }
 
-func (a *Admin) bind(ctx context.Context, auths []credentials.Auth, origins []string) error {
-	for _, auth := range auths {
-		if auth.Secret != "" {
-			if err := a.opts.Vault.Bind(ctx, auth.Secret, union(origins, originsOf(auth.TokenURL))); err != nil {
-				return err
-			}
+// bind lets a source's secrets go to origins.
+func (a *Admin) bind(ctx context.Context, config sources.Config, origins []string) error {
+	shared, err := a.forLoading(ctx, config)
+	for _, auth := range config.Credentials.Auth {
+		to := union(origins, originsOf(auth.TokenURL))
+		binding := a.changing(ctx, "bind", "secret", auth.Secret, to...)
+		if err == nil && slices.Contains(secretsOf(shared), auth.Secret) {
+			err = a.opts.Vault.Bind(binding, auth.Secret, to)
+		}
+		if err == nil && slices.Contains(config.OwnSecrets(), auth.Secret) {
+			err = a.opts.Vault.BindUnbound(binding, auth.Secret, to)
 		}
 	}
-	return nil
+	return err
 }
 
-// RemoveSource removes a source and its OAuth login. Its secrets and rules stay.
+// RemoveSource removes a source and its OAuth logins. Its secrets and rules stay.
 func (a *Admin) RemoveSource(ctx context.Context, namespace string) error {
 	if err := a.mayChange(); err != nil {
 		return err
@@ -164,8 +176,8 @@ func (a *Admin) removeSource(ctx context.Context, namespace string) error {
 	if _, err := a.Source(ctx, namespace); err != nil {
 		return err
 	}
-	if err := a.opts.Vault.Logout(ctx, namespace); err != nil {
+	if err := a.logoutAll(ctx, namespace); err != nil {
 		return err
 	}
-	return a.opts.Catalog.Delete(ctx, namespace)
+	return a.opts.Catalog.Delete(a.changing(ctx, "remove", "source", namespace), namespace)
 }

@@ -5,11 +5,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
-	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/toolsproxy"
 )
 
@@ -18,6 +16,8 @@ type Approval struct {
 	ID     string `json:"id"`
 	RunID  string `json:"runId"`
 	Caller string `json:"caller"`
+	// Holder is that of the caller.
+	Holder string `json:"holder,omitempty"`
 	toolsproxy.Question
 	Created time.Time `json:"created"`
 	Expires time.Time `json:"expires"`
@@ -102,7 +102,7 @@ func (m *Manager) Approval(ctx context.Context, id string) (Approval, error) {
 	}
 	a, err := m.opts.Store.Approval(ctx, id)
 	if errors.Is(err, ErrNotFound) {
-		return a, hint.With(fmt.Errorf("approval %q: %w", cut(id, 80), err), hint.List, "approvals")
+		return a, notFound("approval", id, "approvals")
 	}
 	if err == nil && a.Decision == nil {
 		err = m.revealQuestion(ctx, &a)

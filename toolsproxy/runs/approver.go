@@ -150,7 +150,7 @@ func (p approver) Decide(ids []string, ruling, by string) error {
 func (r *activeRun) ownApprovals(list []approvals.Approval) (own []Approval) {
 	for _, a := range list {
 		own = append(own, Approval{
-			ID: a.ID, RunID: r.id, Caller: r.req.Caller.Name, Question: a.Question,
+			ID: a.ID, RunID: r.id, Caller: r.req.Caller.Name, Holder: r.req.Caller.Holder(), Question: a.Question,
 			Created: a.Created, Expires: a.Expires, DataFrom: a.DataFrom, Reported: a.Reported, Restored: a.Restored,
 		})
 	}

@@ -25,10 +25,6 @@ func (m *Manager) Decide(ctx context.Context, pending []Approval, d Decision) ([
 // their ids. A late or repeated decision therefore changes nothing. One that the
 // actor may not make, or whose answer doesn't fit its form, is an ArgumentError.
 func (m *Manager) DecideAs(ctx context.Context, actor toolsproxy.Actor, pending []Approval, d Decision) ([]string, error) {
-	d, err := checkDecision(actor, pending, d)
-	if err != nil {
-		return nil, err
-	}
 	runIDs := map[string]bool{}
 	for _, a := range pending {
 		if actor.Agent != nil && !runIDs[a.RunID] {
@@ -36,7 +32,14 @@ func (m *Manager) DecideAs(ctx context.Context, actor toolsproxy.Actor, pending 
 				return nil, err
 			}
 		}
+		if err := MayDecide(actor, a, d.Ruling); err != nil {
+			return nil, err
+		}
 		runIDs[a.RunID] = true
+	}
+	d, err := checkDecision(actor, pending, d)
+	if err != nil {
+		return nil, err
 	}
 	// A run whose process has died must be seen as paused first, or it would count as one that died at work.
 	if slices.ContainsFunc(pending, func(a Approval) bool { return m.local(a.RunID) == nil }) {
@@ -49,7 +52,7 @@ func (m *Manager) DecideAs(ctx context.Context, actor toolsproxy.Actor, pending 
 		return nil, err
 	}
 	if d.Ruling == Approved && (d.Span == Always || d.Span == ForCaller) {
-		if err := m.saveRules(ctx, pending, decided, d.Span); err != nil {
+		if err := m.saveRules(ctx, actor, pending, decided, d.Span); err != nil {
 			return decided, fmt.Errorf("the call was approved, but its rule couldn't be saved: %w", err)
 		}
 	}
@@ -59,6 +62,21 @@ func (m *Manager) DecideAs(ctx context.Context, actor toolsproxy.Actor, pending 
 		}
 	}
 	return decided, nil
+}
+
+// MayDecide says why an actor may not make a ruling on an approval, or returns nil. A front asks so as to offer only what will count.
+//
+// Deprecated: for use inside dotcall only.
+func MayDecide(actor toolsproxy.Actor, a Approval, ruling Ruling) error {
+	switch own := a.Holder == actor.Holder(); {
+	case actor.Agent != nil && a.ByOther:
+		return sources.Errorf(sources.ArgumentError, "nothing was decided: a rule requires that someone other than the caller approves %s", a.Tool)
+	case actor.Agent == nil && !own && !actor.Is(toolsproxy.ApproverRole):
+		return toolsproxy.Forbidden("only an approver can decide what someone else's run asks")
+	case own && a.ByOther && ruling == Approved:
+		return toolsproxy.Forbidden("a rule requires that someone other than the caller approves %s, and this run is your own. Ask an approver", a.Tool)
+	}
+	return nil
 }
 
 // checkDecision returns a decision as it will be stored.
@@ -71,6 +89,11 @@ func checkDecision(actor toolsproxy.Actor, pending []Approval, d Decision) (Deci
 	d.Span = cmp.Or(d.Span, Once)
 	if d.Ruling != Approved || !slices.Contains([]Span{Once, ForRun, ForCaller, Always}, d.Span) {
 		return d, sources.Errorf(sources.ArgumentError, "nothing was decided: the answer must be a no, or a yes for once, the run, the caller or always")
+	}
+	if savesRule := d.Span == Always || d.Span == ForCaller; savesRule && actor.Person != nil && !actor.MaySaveRules() {
+		return d, toolsproxy.Forbidden("nothing was decided: that answer saves a rule, which only an admin can do. Approve it once, or for the run")
+	} else if savesRule && slices.ContainsFunc(pending, func(a Approval) bool { return a.ByOther }) {
+		return d, sources.Errorf(sources.ArgumentError, "nothing was decided: a rule requires someone else's approval each time, and no saved answer can beat it. Approve it once, or for the run")
 	}
 	if d.Span == Always && !actor.MaySaveRules() {
 		d.Span = ForRun
@@ -124,18 +147,20 @@ func checkAnswer(form, answer json.RawMessage) error {
 	return nil
 }
 
-// saveRules saves an allow rule for each call that was just approved, but not over a deny that was set while the question was open.
-func (m *Manager) saveRules(ctx context.Context, pending []Approval, decided []string, span Span) error {
+// saveRules saves an allow rule for each call that was just approved, but not over a deny, or an ask of someone else, that was set while the question was open.
+func (m *Manager) saveRules(ctx context.Context, actor toolsproxy.Actor, pending []Approval, decided []string, span Span) error {
 	rules, err := m.opts.Store.Rules(ctx)
 	for _, a := range pending {
 		allow := toolsproxy.Rule{Pattern: a.Tool, Action: toolsproxy.Allow}
 		if span == ForCaller {
 			allow = a.NarrowRule()
 		}
-		deny := allow
-		deny.Action = toolsproxy.Deny
-		if err == nil && a.Form == nil && !slices.Contains(rules, allow) && !slices.Contains(rules, deny) && slices.Contains(decided, a.ID) {
-			rules, err = append(rules, allow), m.opts.Store.PutRule(ctx, allow)
+		stays := func(r toolsproxy.Rule) bool {
+			return r.Name() == allow.Name() && (r.Action != toolsproxy.Ask || r.ByOther)
+		}
+		if err == nil && a.Form == nil && !slices.ContainsFunc(rules, stays) && slices.Contains(decided, a.ID) {
+			change := toolsproxy.Change{Subject: "rule", Name: allow.Name(), Action: "set", Detail: "allow, by an answer in " + a.RunID}
+			rules, err = append(rules, allow), m.opts.Store.PutRule(actor.Changing(ctx, change), allow)
 		}
 	}
 	return err

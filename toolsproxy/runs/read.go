@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
-	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -27,7 +25,7 @@ func (m *Manager) stored(ctx context.Context, id string) (Record, error) {
 		record, err = m.opts.Store.Run(ctx, id)
 	}
 	if errors.Is(err, ErrNotFound) {
-		return record, hint.With(fmt.Errorf("run %q: %w", cut(id, 80), err), hint.List, "runs")
+		return record, notFound("run", id, "runs")
 	}
 	if err != nil || record.Status.Finished() {
 		return record, err
@@ -106,10 +104,12 @@ func (m *Manager) Delete(ctx context.Context, actor toolsproxy.Actor, id string)
 	if err := m.journal.Flush(); err != nil { // or its rows could come back
 		return err
 	}
-	record, err := m.stored(ctx, id)
+	record, err := m.storedAs(ctx, actor, id)
 	switch {
 	case err != nil, record.DeletedBy != "":
 		return err
+	case !actor.Is(toolsproxy.AdminRole):
+		return toolsproxy.Forbidden("only an admin can delete a run, since the journal is the record of what was done")
 	case !record.Status.Finished():
 		return sources.Errorf(sources.ArgumentError, "run %s is %s, so it was not deleted. Stop it first", id, record.Status)
 	}

@@ -55,7 +55,8 @@ type recorder struct {
 
 func newRecorder(r *activeRun) *recorder {
 	return &recorder{run: r, journal: r.m.journal, summary: Summary{
-		ID: r.id, Caller: r.req.Caller.Name, CallerID: r.req.Caller.Key(), Status: Running, DryRun: r.req.DryRun, Plan: r.req.Plan, From: r.req.From, Started: time.Now().UTC(),
+		ID: r.id, Caller: r.req.Caller.Name, CallerID: r.req.Caller.Key(), Person: r.req.Caller.Person,
+		Status: Running, DryRun: r.req.DryRun, Plan: r.req.Plan, From: r.req.From, Started: time.Now().UTC(),
 	}}
 }
 

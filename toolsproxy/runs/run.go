@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -126,6 +127,7 @@ type Summary struct {
 	ID       string    `json:"id"`
 	Caller   string    `json:"caller"`
 	CallerID string    `json:"callerId,omitempty"`
+	Person   string    `json:"person,omitempty"` // the id of the one that the caller belongs to
 	Status   Status    `json:"status"`
 	DryRun   bool      `json:"dryRun,omitempty"`
 	Plan     bool      `json:"plan,omitempty"`
@@ -146,6 +148,8 @@ type Summary struct {
 	DeletedBy string    `json:"deletedBy,omitempty"`
 	Deleted   time.Time `json:"deleted,omitzero"`
 }
+
+func (s Summary) holder() string { return cmp.Or(s.Person, s.CallerID) }
 
 func (s Summary) belongsTo(caller toolsproxy.Caller) bool {
 	if s.CallerID == "" { // it was stored before callers had ids

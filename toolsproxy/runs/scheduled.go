@@ -78,10 +78,7 @@ func (m *Manager) Look(ctx context.Context, id string) (Summary, error) {
 // Deprecated: for use inside dotcall only.
 func (m *Manager) Code(ctx context.Context, actor toolsproxy.Actor, id string) (string, error) {
 	_ = m.journal.Flush() // what is stored can still be read
-	record, err := m.stored(ctx, id)
-	if actor.Agent != nil {
-		record, err = m.storedFor(ctx, *actor.Agent, id)
-	}
+	record, err := m.storedAs(ctx, actor, id)
 	switch {
 	case err != nil:
 		return "", err

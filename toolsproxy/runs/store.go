@@ -93,6 +93,8 @@ type Signal struct {
 // A Filter picks runs, newest first. Its zero fields pick all.
 type Filter struct {
 	Caller string
+	// Holder picks the runs of a person, with those of their tokens and schedules.
+	Holder string
 	Status Status
 	Source string // runs that called it
 	From   string // runs that continue it

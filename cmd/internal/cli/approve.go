@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,6 +84,15 @@ func (a *app) decideEach(ctx context.Context, ids []string, given runs.Decision,
 			return err
 		}
 		return exitError{exitNotApproved, errors.New("nothing was decided: a person has to confirm this, so run it in a terminal")}
+	}
+	if len(ids) == 0 { // going through all, the owner's own are no reason to stop
+		approvals = slices.DeleteFunc(approvals, func(approval runs.Approval) bool {
+			err := runs.MayDecide(a.actor(), approval, given.Ruling)
+			if err != nil {
+				a.warnf("%s was skipped: %v", approval.ID, err)
+			}
+			return err != nil
+		})
 	}
 	late, continued := make([]error, len(approvals)), map[string]bool{}
 	for i, approval := range approvals {
@@ -227,6 +237,9 @@ func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool)
 		spans["c"], spans["caller"] = runs.ForCaller, runs.ForCaller
 	}
 	question += "[a]lways for every caller"
+	if approval.ByOther {
+		question = "Approve? [y]es, [n]o, this tool for the [r]un"
+	}
 	if approval.Form != nil {
 		question = "Type the answer as a JSON object, or [n]o"
 	}

@@ -165,6 +165,8 @@ func (a *app) root() *cobra.Command {
 		a.approveCommand(),
 		a.denyCommand(),
 		a.tokenCommand(),
+		a.personCommand(),
+		a.changesCommand(),
 		a.scriptCommand(),
 		a.scheduleCommand(),
 		a.applyCommand(),

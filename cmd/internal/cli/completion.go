@@ -21,13 +21,15 @@ import (
 func (a *app) addCompletion(root *cobra.Command) {
 	tools, sourceNames, secrets := a.stored(a.toolChoices), a.stored(a.sourceChoices), a.stored(a.secretChoices)
 	approvals, none := a.stored(a.approvalChoices), cobra.NoFileCompletions
+	people := a.stored(a.personChoices)
 	scripts, schedules := a.stored(a.scriptChoices), byPlace(a.stored(a.scheduleChoices))
 	for path, complete := range map[string]cobra.CompletionFunc{
 		"call": byPlace(tools), "describe": tools, "types": byPlace(sourceNames), "login": byPlace(sourceNames), "logout": byPlace(sourceNames), "search": none,
 		"source show": byPlace(sourceNames), "source refresh": byPlace(sourceNames), "source remove": byPlace(sourceNames),
 		"secret set": byPlace(secrets), "secret remove": byPlace(secrets),
 		"policy set": byPlace(tools, oneOf("allow ask deny")), "policy check": byPlace(tools), "policy remove": byPlace(a.stored(a.ruleChoices)),
-		"token create": none, "token revoke": byPlace(a.stored(a.tokenChoices)),
+		"token create": none, "token revoke": byPlace(a.stored(a.tokenChoices)), "token rotate": byPlace(a.stored(a.tokenChoices)),
+		"person list": none, "person role": byPlace(people, cobra.FixedCompletions(roleChoices(), cobra.ShellCompDirectiveNoFileComp)), "person remove": byPlace(people), "changes": none,
 		"script list": none, "script show": byPlace(scripts), "script remove": byPlace(scripts), "schedule add": byPlace(none, scripts),
 		"schedule list": none, "schedule run": schedules, "schedule pause": schedules, "schedule resume": schedules, "schedule remove": schedules,
 		"runs": byPlace(a.stored(a.runChoices)), "approve": approvals, "deny": approvals,
@@ -165,6 +167,10 @@ func (a *app) ruleChoices(ctx context.Context, _ string) []choice {
 
 func (a *app) tokenChoices(ctx context.Context, _ string) []choice {
 	return choicesOf(ctx, a.admin().Tokens, func(t admin.Token) choice { return choice{word: t.Name} })
+}
+
+func (a *app) personChoices(ctx context.Context, _ string) []choice {
+	return choicesOf(ctx, a.admin().People, func(p admin.Person) choice { return choice{p.Name(), p.Label} })
 }
 
 func (a *app) scriptChoices(ctx context.Context, _ string) []choice {

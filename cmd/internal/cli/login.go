@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
 func (a *app) loginCommand() *cobra.Command {
@@ -25,32 +27,30 @@ that address registered exactly, fix the port with --port.`,
 		Example: `  dotcall login crm
   dotcall login crm --port 4791`,
 		Args: cobra.ExactArgs(1),
-		RunE: a.withServer(func(ctx context.Context, args []string) error { return a.login(ctx, args[0], port, !noBrowser) }),
 	}
 	cmd.Flags().IntVar(&port, "port", 0, "the port that the browser comes back to (default: any)")
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address")
-	return cmd
+	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) error {
+		return a.login(ctx, keeper, args[0], port, !noBrowser)
+	})
 }
 
 func (a *app) logoutCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "logout SOURCE", Short: "Delete a source's OAuth tokens", Example: `  dotcall logout crm`,
-		Args: cobra.ExactArgs(1),
-		RunE: a.withServer(func(ctx context.Context, args []string) error {
-			had, err := a.admin().Logout(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			message := "%s had no login."
-			if had {
-				message = "Logged out of %s. Its tokens are deleted here; only the provider can revoke them."
-			}
-			return a.report(map[string]string{"loggedOut": args[0]}, message, args[0])
-		}),
-	}
+	cmd := &cobra.Command{Use: "logout SOURCE", Short: "Delete a source's OAuth tokens", Example: `  dotcall logout crm`, Args: cobra.ExactArgs(1)}
+	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) error {
+		had, err := keeper.Logout(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		message := "%s had no login."
+		if had {
+			message = "Logged out of %s. Its tokens are deleted here; only the provider can revoke them."
+		}
+		return a.report(map[string]string{"loggedOut": args[0]}, message, args[0])
+	})
 }
 
-func (a *app) login(ctx context.Context, namespace string, port int, browse bool) error {
+func (a *app) login(ctx context.Context, keeper *admin.Admin, namespace string, port int, browse bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("no login came within 10 minutes. Run the command again"))
 	defer cancel()
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
@@ -58,7 +58,7 @@ func (a *app) login(ctx context.Context, namespace string, port int, browse bool
 		return fmt.Errorf("%w. Pick another --port", err)
 	}
 	defer listener.Close()
-	login, err := a.admin().StartLogin(ctx, namespace, "http://"+listener.Addr().String()+"/callback")
+	login, err := keeper.StartLogin(ctx, namespace, "http://"+listener.Addr().String()+"/callback")
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func (a *app) login(ctx context.Context, namespace string, port int, browse bool
 			http.Error(w, "This is not the login that dotcall is waiting for.", http.StatusBadRequest)
 			return
 		}
-		err := a.admin().FinishLogin(ctx, namespace, login, r.URL.Query())
+		err := keeper.FinishLogin(ctx, namespace, login, r.URL.Query())
 		if err != nil {
 			http.Error(w, "The login failed. Your terminal says why.", http.StatusBadRequest)
 		} else {

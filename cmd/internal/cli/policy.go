@@ -27,9 +27,9 @@ func (a *app) policyCommand() *cobra.Command {
 	cmd.Long = cmd.Short + `.
 
 In a pattern, * stands for any characters, and a source or group covers all that
-is in it. Any deny wins, and then an ask whose condition holds. Otherwise the pattern
-with the most literal characters does, then a rule with a condition or a caller, and
-then ask. With no rule, reads are allowed and writes ask.`
+is in it. Any deny wins, and then an ask with --by-other or whose condition holds.
+Otherwise the pattern with the most literal characters does, then a rule with a
+condition or a caller, and then ask. With no rule, reads are allowed and writes ask.`
 	return cmd
 }
 
@@ -41,7 +41,7 @@ func addRuleFlags(cmd *cobra.Command, rule *toolsproxy.Rule) *cobra.Command {
 
 func (a *app) policySetCommand() *cobra.Command {
 	var rule toolsproxy.Rule
-	return addRuleFlags(&cobra.Command{
+	cmd := addRuleFlags(&cobra.Command{
 		Use: "set PATTERN allow|ask|deny", Short: "Add a rule, or replace the one with this pattern, condition and caller",
 		Example: `  dotcall policy set github.issues.create allow --when 'args.repo == "web"' --caller ci
   dotcall policy set 'stripe.*' ask`,
@@ -60,6 +60,8 @@ func (a *app) policySetCommand() *cobra.Command {
 			})(cmd, args)
 		},
 	}, &rule)
+	cmd.Flags().BoolVar(&rule.ByOther, "by-other", false, "with ask: someone other than the caller must approve")
+	return cmd
 }
 
 // refuseEmpty keeps a shell variable that isn't set from making a narrow grant into a wide one.
@@ -82,7 +84,7 @@ func (a *app) listRules(ctx context.Context, _ []string) error {
 		heading, columns = heading+"\tCALLER\tWHEN", 4
 	}
 	return printList(a, rules, "There are no rules, so reads are allowed and writes ask.", heading, func(r toolsproxy.Rule) []string {
-		return []string{r.Pattern, string(r.Action), r.Caller, r.When}[:columns]
+		return []string{r.Pattern, r.Effect(), r.Caller, r.When}[:columns]
 	})
 }
 
@@ -147,6 +149,9 @@ func verdictText(v toolsproxy.Verdict) string {
 	case v.Rule != nil:
 		why = "by the rule " + v.Rule.Name()
 	}
+	if v.Rule != nil && v.Rule.ByOther {
+		why += "; someone other than the caller must approve"
+	}
 	return strings.TrimSpace(fmt.Sprintf("%s: %s, %s\n%s", v.ID, v.Action, why, v.Note))
 }
 
@@ -157,7 +162,7 @@ func (a *app) reportRule(ctx context.Context, rule toolsproxy.Rule) error {
 		return err
 	}
 	a.warnOfCondition(ctx, rule)
-	return a.report(rule, "%s: %s, for %s.", rule.Name(), rule.Action, plural(decided, "tool"))
+	return a.report(rule, "%s: %s, for %s.", rule.Name(), rule.Effect(), plural(decided, "tool"))
 }
 
 // warnOfReach returns the number of tools that a stored rule decides.

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -141,7 +142,7 @@ func (a *app) runScript(ctx context.Context, code string, input sandbox.Value, f
 			return cmp.Or(a.printRun(context.WithoutCancel(ctx), caller, run, folder != nil, stopped), saveErr)
 		}
 		if stopped = ctx.Err(); stopped == nil {
-			stopped = a.answer(ctx, run.Pending[0], flags.yes)
+			until, stopped = a.answerOrWait(ctx, run.Pending, flags.yes)
 		}
 		if stopped != nil {
 			waiting, until = context.WithoutCancel(ctx), func([]runs.Approval) bool { return false }
@@ -150,6 +151,22 @@ func (a *app) runScript(ctx context.Context, code string, input sandbox.Value, f
 			}
 		}
 	}
+}
+
+// answerOrWait answers a question, and returns what to wait for next. One that only someone else can approve is left to them.
+func (a *app) answerOrWait(ctx context.Context, pending []runs.Approval, yes bool) (until func([]runs.Approval) bool, err error) {
+	if i := slices.IndexFunc(pending, func(p runs.Approval) bool { return !p.ByOther }); i >= 0 {
+		return runs.AnyPending, a.answer(ctx, pending[i], yes)
+	}
+	if !yes && !a.interactive() {
+		return nil, exitError{exitNotApproved, fmt.Errorf("%s needs someone else's approval, so it was not sent. Pass --yes to wait for that", pending[0].Headline())}
+	}
+	a.notef("%s waits for someone else to approve it in the console, as %s.\n", pending[0].Headline(), pending[0].ID)
+	return func(now []runs.Approval) bool {
+		return slices.ContainsFunc(now, func(p runs.Approval) bool {
+			return !slices.ContainsFunc(pending, func(told runs.Approval) bool { return told.ID == p.ID })
+		})
+	}, nil
 }
 
 func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) error {

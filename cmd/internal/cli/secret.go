@@ -11,36 +11,55 @@ import (
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
 func (a *app) secretCommand() *cobra.Command {
 	return group("secret", "Store the credentials that sources use", `  dotcall secret set shop_token
   dotcall secret list`,
 		a.secretSetCommand(),
-		&cobra.Command{
-			Use: "list", Aliases: []string{"ls"}, Short: "List the secrets, without their values", Example: `  dotcall secret list`,
-			Args: cobra.NoArgs,
-			RunE: a.withServer(func(ctx context.Context, _ []string) error {
-				secrets, err := a.admin().Secrets().List(ctx)
-				if err != nil {
-					return err
-				}
-				return printList(a, secrets, "There are no secrets. Store one with `dotcall secret set NAME`.", "SECRET\tFROM\tGOES TO", func(s credentials.Info) []string {
-					return []string{s.Name, s.Kind, cmp.Or(strings.Join(s.Origins, ", "), "nowhere yet")}
-				})
-			}),
-		},
-		&cobra.Command{
-			Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a secret", Example: `  dotcall secret remove shop_token`,
-			Args: cobra.ExactArgs(1),
-			RunE: a.withServer(func(ctx context.Context, args []string) error {
-				if err := a.admin().RemoveSecret(ctx, args[0]); err != nil {
-					return err
-				}
-				return a.report(map[string]string{"removed": args[0]}, "Removed the secret %s.", args[0])
-			}),
-		},
+		a.secretListCommand(),
+		a.secretRemoveCommand(),
 	)
+}
+
+func (a *app) secretListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the secrets, without their values", Example: `  dotcall secret list`, Args: cobra.NoArgs}
+	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, _ []string) error {
+		secrets, err := keeper.ListSecrets(ctx)
+		if err != nil {
+			return err
+		}
+		return printList(a, secrets, "There are no secrets. Store one with `dotcall secret set NAME`.", "SECRET\tFROM\tGOES TO", func(s credentials.Info) []string {
+			return []string{s.Name, s.Kind, cmp.Or(strings.Join(s.Origins, ", "), "nowhere yet")}
+		})
+	})
+}
+
+func (a *app) secretRemoveCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a secret", Example: `  dotcall secret remove shop_token`, Args: cobra.ExactArgs(1)}
+	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) error {
+		if err := keeper.RemoveSecret(ctx, args[0]); err != nil {
+			return err
+		}
+		return a.report(map[string]string{"removed": args[0]}, "Removed the secret %s.", args[0])
+	})
+}
+
+// withKeeper gives a command the flag --for, and runs it with the Admin whose secrets and logins are meant.
+func (a *app) withKeeper(cmd *cobra.Command, run func(ctx context.Context, keeper *admin.Admin, args []string) error) *cobra.Command {
+	name := cmd.Flags().String("for", "", "the `caller` whose own it is, for sources that are per caller")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return refuseEmpty(cmd, "for") }
+	cmd.RunE = a.withServer(func(ctx context.Context, args []string) (err error) {
+		keeper := a.admin()
+		if *name != "" {
+			if keeper, err = keeper.For(ctx, *name); err != nil {
+				return err
+			}
+		}
+		return run(ctx, keeper, args)
+	})
+	return cmd
 }
 
 func (a *app) secretSetCommand() *cobra.Command {
@@ -55,11 +74,12 @@ A secret goes only to the origins that it is bound to, by --origin or by
 "dotcall source add". With --origin and an empty value, the old value stays.`,
 		Example: `  dotcall secret set shop_token
   gh auth token | dotcall secret set github --origin https://api.github.com
+  dotcall secret set github --for person:ann
   dotcall secret set stripe --env STRIPE_KEY
   dotcall secret set stripe -- op read op://dev/stripe/key`,
 		Args: cobra.MinimumNArgs(1),
 	}
-	cmd.RunE = a.withServer(func(ctx context.Context, args []string) (err error) {
+	a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) (err error) {
 		secret.Command = args[1:]
 		if len(args) > 1 && cmd.ArgsLenAtDash() != 1 {
 			return usageErrorf("the value goes on standard input, where your shell's history doesn't keep it")
@@ -69,7 +89,7 @@ A secret goes only to the origins that it is bound to, by --origin or by
 				return usageErrorf("--origin: %v", err)
 			}
 		}
-		return a.setSecret(ctx, args[0], secret, origins)
+		return a.setSecret(ctx, keeper, args[0], secret, origins, cmd.Flags().Changed("for"))
 	})
 	cmd.Flags().StringSliceVar(&origins, "origin", nil, "let the secret go to this `URL`'s origin")
 	cmd.Flags().StringVar(&secret.Env, "env", "", "read it from this `variable` of the server")
@@ -78,7 +98,7 @@ A secret goes only to the origins that it is bound to, by --origin or by
 	return cmd
 }
 
-func (a *app) setSecret(ctx context.Context, name string, secret credentials.Secret, origins []string) (err error) {
+func (a *app) setSecret(ctx context.Context, keeper *admin.Admin, name string, secret credentials.Secret, origins []string, isOwn bool) (err error) {
 	if secret.Env == "" && secret.File == "" && len(secret.Command) == 0 {
 		if secret.Value, err = a.readSecret(ctx, name); err != nil {
 			return err
@@ -87,13 +107,16 @@ func (a *app) setSecret(ctx context.Context, name string, secret credentials.Sec
 			return usageErrorf("the value is empty, so nothing was stored. Pipe it in, like: gh auth token | dotcall secret set %s", name)
 		}
 	}
-	if err := a.admin().SetSecret(ctx, name, secret, origins); err != nil {
+	if err := keeper.SetSecret(ctx, name, secret, origins); err != nil {
 		return err
 	}
-	secrets, err := a.admin().Secrets().List(ctx)
+	secrets, err := keeper.ListSecrets(ctx)
 	i := slices.IndexFunc(secrets, func(s credentials.Info) bool { return s.Name == name })
 	if i < 0 {
 		return err
+	}
+	if len(secrets[i].Origins) == 0 && isOwn {
+		return a.report(secrets[i], "Stored %s as that caller's own. Only a source that names it and has --per-caller uses it.", name)
 	}
 	if len(secrets[i].Origins) == 0 {
 		return a.report(secrets[i], "Stored %s. Use it with `dotcall source add NAME LOCATION --bearer %[1]s`.", name)

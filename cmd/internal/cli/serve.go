@@ -28,6 +28,8 @@ func (a *app) serveCommand() *cobra.Command {
 A client sends a bearer token: DOTCALL_TOKEN, or one from "dotcall token create".
 With neither, the first start makes a token and prints it once. With
 --oidc-issuer, it makes none, and a client may also send a JWT of that issuer.
+With --oidc-client-id too, people sign in to the console there. The client's
+redirect URL is /signin/callback, and its secret is in DOTCALL_OIDC_CLIENT_SECRET.
 
 /metrics wants DOTCALL_METRICS_TOKEN as its bearer token.`,
 		Example: `  dotcall serve
@@ -45,6 +47,7 @@ With neither, the first start makes a token and prints it once. With
 			}
 			defer listener.Close()
 			opts.Token, opts.MetricsToken = a.Getenv("DOTCALL_TOKEN"), a.Getenv("DOTCALL_METRICS_TOKEN")
+			opts.OIDC.ClientSecret = a.Getenv("DOTCALL_OIDC_CLIENT_SECRET")
 			if opts.Token == "" && !opts.NoAuth && opts.OIDC.Issuer == "" {
 				if err := a.makeFirstToken(ctx); err != nil {
 					return err
@@ -64,6 +67,8 @@ With neither, the first start makes a token and prints it once. With
 	f.StringVar(&opts.OIDC.Issuer, "oidc-issuer", "", "accept the JWTs of the issuer at this `URL`")
 	f.StringVar(&opts.OIDC.Audience, "oidc-audience", "", "the `audience` that a JWT must name")
 	f.StringSliceVar(&opts.OIDC.Grant, "oidc-grant", nil, "give every JWT a `scope`: dotcall:write, dotcall:sources or dotcall:rules")
+	f.StringVar(&opts.OIDC.ClientID, "oidc-client-id", "", "sign people in to the console as the issuer's client with this `id`")
+	f.StringVar(&opts.OIDC.RoleClaim, "oidc-role-claim", "", "the `claim` that may hold dotcall:admin or dotcall:approver (default roles)")
 	f.Var(count(&a.options.Limits.CallerRate), "caller-rate", "one caller's searches and scripts a second (default 1000)")
 	f.Var(count(&a.options.Limits.CallerRuns), "caller-runs", "one caller's unfinished runs (default 256)")
 	f.StringVar(&otlp, "otlp-endpoint", "", "send traces to the OTLP/HTTP collector at this `URL` (default: OTEL_EXPORTER_OTLP_ENDPOINT)")

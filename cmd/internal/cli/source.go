@@ -68,6 +68,8 @@ type sourceView struct {
 	BaseURL   string             `json:"baseUrl,omitempty"`
 	Origins   []string           `json:"origins,omitempty"`
 	Auth      []credentials.Auth `json:"auth,omitempty"`
+	PerCaller bool               `json:"perCaller,omitempty"`
+	Connected []string           `json:"connected,omitempty"`
 	Headers   []string           `json:"headers,omitempty"`
 	Include   []string           `json:"include,omitempty"`
 	Exclude   []string           `json:"exclude,omitempty"`
@@ -83,7 +85,7 @@ func viewOf(e *sources.Entry) sourceView {
 	view := sourceView{
 		Namespace: c.Namespace, Kind: c.Kind, Title: e.Title, Tools: e.Tools, Location: c.Location, Command: c.Command, BaseURL: c.BaseURL,
 		Origins: e.Origins, Auth: c.Credentials.Auth, Include: c.Include, Exclude: c.Exclude, Updated: e.Updated,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, PerCaller: c.PerCaller,
 	}
 	if c.Credentials.Headers != nil {
 		view.Headers = c.Credentials.Headers.Names
@@ -118,6 +120,9 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	}
 	v := viewOf(entry)
 	v.Notes = &notes
+	if v.Connected, err = a.admin().Connected(ctx, entry); err != nil {
+		return err
+	}
 	if a.json {
 		return a.printJSON(v)
 	}
@@ -133,6 +138,9 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	line("tools", strconv.Itoa(v.Tools))
 	for _, auth := range v.Auth {
 		line("auth", strings.Join(strings.Fields(strings.Join([]string{auth.Type, auth.Flow, auth.In, auth.Name, auth.Username, auth.Secret}, " ")), " "))
+	}
+	if v.PerCaller {
+		line("callers", "each uses their own credential. Connected: "+cmp.Or(strings.Join(v.Connected, ", "), "nobody yet"))
 	}
 	line("headers", v.Headers...)
 	line("include", v.Include...)

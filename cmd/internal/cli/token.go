@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
@@ -23,11 +24,22 @@ func (a *app) tokenCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return printList(a, tokens, "There are no tokens. Make one with `dotcall token create NAME`.", "TOKEN\tSCOPE\tMAY\tEXPIRES", tokenRow)
+				return printList(a, tokens, "There are no tokens. Make one with `dotcall token create NAME`.", "TOKEN\tSCOPE\tMAY\tEXPIRES\tBELONGS TO", tokenRow)
 			}),
 		},
 		&cobra.Command{
-			Use: "revoke NAME", Short: "End a token, and stop its runs", Example: `  dotcall token revoke ci`,
+			Use: "rotate NAME", Short: "Give a token a new value, and print it once; its credentials and runs stay", Example: `  dotcall token rotate ci`,
+			Args: cobra.ExactArgs(1),
+			RunE: a.withServer(func(ctx context.Context, args []string) error {
+				secret, err := a.admin().RotateToken(ctx, args[0])
+				if err != nil {
+					return err
+				}
+				return a.report(map[string]string{"name": args[0], "token": secret}, "%s", secret)
+			}),
+		},
+		&cobra.Command{
+			Use: "revoke NAME", Short: "End a token, stop its runs and delete its own credentials", Example: `  dotcall token revoke ci`,
 			Args: cobra.ExactArgs(1),
 			RunE: a.withServer(func(ctx context.Context, args []string) error {
 				if err := a.admin().RevokeToken(ctx, args[0]); err != nil {
@@ -57,7 +69,7 @@ func tokenRow(t admin.Token) []string {
 	if t.When != "" {
 		scope += " when " + t.When
 	}
-	return []string{t.Name, scope, may, expires}
+	return []string{t.Name, scope, may, expires, toolsproxy.NameOf(t.Person)}
 }
 
 func (a *app) tokenCreateCommand() *cobra.Command {
@@ -70,7 +82,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
   dotcall token create ci --scope 'github.*' --read-only --expires 30d
   dotcall token create bot --scope 'github.*' --when 'args.owner == "acme" && args.repo == "web"'`,
 		Args:    cobra.ExactArgs(1),
-		PreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "when") },
+		PreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "when", "for") },
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
 			token.Name = args[0]
 			if life > 0 {
@@ -86,6 +98,7 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 	f := cmd.Flags()
 	f.StringSliceVar(&token.Patterns, "scope", nil, "limit it to the ids that match a `pattern`")
 	f.StringVar(&token.When, "when", "", "limit it to the calls that meet a `condition`")
+	f.StringVar(&token.Person, "for", "", "the `person` it belongs to, whose credentials it uses")
 	f.BoolVar(&token.ReadOnly, "read-only", false, "deny it every write")
 	f.BoolVar(&token.AddSources, "add-sources", false, "let its scripts add, refresh and remove sources")
 	f.BoolVar(&token.SaveRules, "save-rules", false, `let the answer "always" save a rule`)

@@ -116,6 +116,14 @@ func (r *reader) into(field *string, what string) func(*yaml.Node) {
 	return func(n *yaml.Node) { *field = strings.TrimSpace(r.text(n, what)) }
 }
 
+func (r *reader) flag(field *bool, what string) func(*yaml.Node) {
+	return func(n *yaml.Node) {
+		if n.Decode(field) != nil {
+			r.problem(n, "%s is true or false", what)
+		}
+	}
+}
+
 // items takes one item for a list of one.
 func (r *reader) items(n *yaml.Node) []*yaml.Node {
 	if n.Kind == yaml.SequenceNode {

@@ -139,7 +139,9 @@ func (r *reader) rule(pattern, n *yaml.Node) toolsproxy.Rule {
 	rule, action, place := toolsproxy.Rule{Pattern: pattern.Value}, "", pattern
 	if n.Kind == yaml.MappingNode {
 		place = n
-		r.fields(n, "a rule", fieldSet{"action": r.into(&action, "action"), "when": r.into(&rule.When, "when"), "caller": r.into(&rule.Caller, "caller")})
+		r.fields(n, "a rule", fieldSet{
+			"action": r.into(&action, "action"), "when": r.into(&rule.When, "when"), "caller": r.into(&rule.Caller, "caller"), "byOther": r.flag(&rule.ByOther, "byOther"),
+		})
 		// Left empty, either would make a narrow rule into a wide one.
 		r.entries(n, "a rule", func(key, value *yaml.Node) {
 			if value.Kind == yaml.ScalarNode && (isNull(value) || strings.TrimSpace(value.Value) == "") && key.Value != "action" {
@@ -169,6 +171,7 @@ func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 		"reads":     func(n *yaml.Node) { c.Reads = r.list(n, "reads") },
 		"writes":    func(n *yaml.Node) { c.Writes = r.list(n, "writes") },
 		"sensitive": func(n *yaml.Node) { c.Sensitive = r.list(n, "sensitive") },
+		"perCaller": r.flag(&c.PerCaller, "perCaller"),
 		"command":   func(n *yaml.Node) { c.Command = r.command(n) },
 		"timeout":   func(n *yaml.Node) { c.Timeout = r.timeout(n) },
 		"headers":   func(n *yaml.Node) { c.Credentials.Headers = r.headers(n) },

@@ -58,12 +58,8 @@ func (r *reader) schedule(name, n *yaml.Node) admin.Schedule {
 	s := admin.Schedule{Name: name.Value}
 	r.fields(n, "a schedule", fieldSet{
 		"script": r.into(&s.Script, "script"), "cron": r.into(&s.Cron, "cron"), "timezone": r.into(&s.Timezone, "timezone"),
-		"input": func(n *yaml.Node) { s.Input = r.value(n, 0).JSON() },
-		"paused": func(n *yaml.Node) {
-			if n.Decode(&s.Paused) != nil {
-				r.problem(n, "paused is true or false")
-			}
-		},
+		"input":  func(n *yaml.Node) { s.Input = r.value(n, 0).JSON() },
+		"paused": r.flag(&s.Paused, "paused"),
 		"approvalTime": func(n *yaml.Node) {
 			if s.ApprovalTime, _ = time.ParseDuration(r.text(n, "approvalTime")); s.ApprovalTime <= 0 {
 				r.problem(n, "approvalTime is a duration with its unit, like 30m or 48h")

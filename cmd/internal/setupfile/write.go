@@ -27,16 +27,17 @@ type File struct {
 }
 
 type rule struct {
-	Action toolsproxy.Action `json:"action" yaml:"action"`
-	When   string            `json:"when,omitempty" yaml:"when,omitempty"`
-	Caller string            `json:"caller,omitempty" yaml:"caller,omitempty"`
+	Action  toolsproxy.Action `json:"action" yaml:"action"`
+	When    string            `json:"when,omitempty" yaml:"when,omitempty"`
+	Caller  string            `json:"caller,omitempty" yaml:"caller,omitempty"`
+	ByOther bool              `json:"byOther,omitempty" yaml:"byOther,omitempty"`
 }
 
 // rules are those of one pattern. The usual single one is written as its bare action.
 type rules []rule
 
 func (r rules) MarshalYAML() (any, error) {
-	if len(r) == 1 && r[0].When+r[0].Caller == "" {
+	if len(r) == 1 && r[0].When+r[0].Caller == "" && !r[0].ByOther {
 		return r[0].Action, nil
 	}
 	return []rule(r), nil
@@ -55,6 +56,7 @@ type source struct {
 	Env       map[string]string `json:"env,omitempty" yaml:"env,omitempty"`
 	SecretEnv map[string]string `json:"secretEnv,omitempty" yaml:"secretEnv,omitempty"`
 	Auth      []auth            `json:"auth,omitempty" yaml:"auth,omitempty"`
+	PerCaller bool              `json:"perCaller,omitempty" yaml:"perCaller,omitempty"`
 	Headers   []string          `json:"headers,omitempty" yaml:"headers,omitempty,flow"`
 	Include   []string          `json:"include,omitempty" yaml:"include,omitempty"`
 	Exclude   []string          `json:"exclude,omitempty" yaml:"exclude,omitempty"`
@@ -87,7 +89,7 @@ func New(setup admin.Setup, dir string) *File {
 		f.note(c)
 	}
 	for _, r := range setup.Rules {
-		f.Policy[r.Pattern] = append(f.Policy[r.Pattern], rule{r.Action, r.When, r.Caller})
+		f.Policy[r.Pattern] = append(f.Policy[r.Pattern], rule{r.Action, r.When, r.Caller, r.ByOther})
 	}
 	f.addSaved(setup)
 	return f
@@ -97,7 +99,7 @@ func newSource(c sources.Config, names map[string]string, dir string) source {
 	s := source{
 		Kind: c.Kind, Location: relative(c.Location, dir), BaseURL: c.BaseURL, Command: slices.Clone(c.Command),
 		Env: c.Env, SecretEnv: c.SecretEnv, Headers: headerNames(c.Credentials), Include: c.Include, Exclude: c.Exclude, Names: names,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, PerCaller: c.PerCaller,
 	}
 	if len(s.Command) > 0 {
 		s.Command[0] = relative(s.Command[0], dir)

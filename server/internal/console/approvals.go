@@ -22,6 +22,9 @@ type card struct {
 	Script  string
 	Fields  []field // of an upstream's own question
 	Verdict verdict
+	// Barred says why the person may not approve it, and MaySaveRule that they may answer for good.
+	Barred      string
+	MaySaveRule bool
 }
 
 // A verdict is how an approval ended. The zero value says that it still waits.
@@ -55,7 +58,10 @@ func (req *request) cards(approvals []runs.Approval) []card {
 	cards := make([]card, min(len(approvals), maxCards))
 	for i := range cards {
 		a := approvals[i]
-		cards[i] = card{Approval: a, Proof: req.session.Proof, Fields: fieldsOf(a.Form, req.r.PostForm), Verdict: verdictOf(a)}
+		cards[i] = card{Approval: a, Proof: req.session.Proof, Fields: fieldsOf(a.Form, req.r.PostForm), Verdict: verdictOf(a), MaySaveRule: req.actor.MaySaveRules() && !a.ByOther}
+		if err := runs.MayDecide(req.actor, a, runs.Approved); err != nil {
+			cards[i].Barred = err.Error()
+		}
 	}
 	return cards
 }
@@ -66,7 +72,7 @@ func (req *request) cardsWithScripts(approvals []runs.Approval) ([]card, error) 
 		if i > 0 && cards[i-1].RunID == c.RunID {
 			continue
 		}
-		report, err := req.Runs.Report(req.ctx, c.RunID)
+		report, err := req.journal.Report(req.ctx, c.RunID)
 		if err != nil {
 			return nil, err
 		}
@@ -76,7 +82,7 @@ func (req *request) cardsWithScripts(approvals []runs.Approval) ([]card, error) 
 }
 
 func (req *request) approvals() error {
-	pending, err := req.Runs.Pending(req.ctx)
+	pending, err := req.journal.Pending(req.ctx)
 	if err != nil {
 		return err
 	}
@@ -89,7 +95,7 @@ func (req *request) approvals() error {
 
 // approval shows one approval, decided or not, and beneath it what else its run waits for.
 func (req *request) approval() error {
-	a, err := req.Runs.Approval(req.ctx, req.r.PathValue("id"))
+	a, err := req.journal.Approval(req.ctx, req.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -97,7 +103,7 @@ func (req *request) approval() error {
 	if err != nil {
 		return err
 	}
-	pending, err := req.Runs.Pending(req.ctx)
+	pending, err := req.journal.Pending(req.ctx)
 	if err != nil {
 		return err
 	}
@@ -110,7 +116,7 @@ func (req *request) approval() error {
 
 // waiting tells the script what waits, and what became of the approvals that it shows.
 func (req *request) waiting() error {
-	pending, err := req.Runs.Pending(req.ctx)
+	pending, err := req.journal.Pending(req.ctx)
 	if err != nil {
 		return err
 	}
@@ -123,7 +129,7 @@ func (req *request) waiting() error {
 		if slices.Contains(ids, id) {
 			continue
 		}
-		a, err := req.Runs.Approval(req.ctx, id)
+		a, err := req.journal.Approval(req.ctx, id)
 		if errors.Is(err, runs.ErrNotFound) {
 			a.Decision = &runs.Decision{Ruling: runs.Closed}
 		} else if err != nil {
@@ -140,7 +146,7 @@ func (req *request) waiting() error {
 }
 
 func (req *request) decide() error {
-	a, err := req.Runs.Approval(req.ctx, req.r.PathValue("id"))
+	a, err := req.journal.Approval(req.ctx, req.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -148,7 +154,7 @@ func (req *request) decide() error {
 	if choice := req.field("choice"); choice != "deny" {
 		d = runs.Decision{Ruling: runs.Approved, Span: runs.Span(cmp.Or(choice, "none")), Form: answerOf(a.Form, req.r.PostForm)}
 	}
-	decided, err := req.Runs.DecideAs(req.ctx, req.actor(), []runs.Approval{a}, d)
+	decided, err := req.Runs.DecideAs(req.ctx, req.actor, []runs.Approval{a}, d)
 	if err == nil && len(decided) == 0 {
 		err = errors.New("this no longer waited, so your answer changed nothing")
 	}

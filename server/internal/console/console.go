@@ -1,8 +1,9 @@
 // Package console is the web front for the person behind the agent.
 //
 // It decides nothing itself: a page reads from runs, admin or toolsproxy and
-// fills a template, and a form calls one of their methods. Everything works as
-// plain HTML. The script only keeps pages current.
+// fills a template, and a form calls one of their methods, which check the person's
+// role. A page only leaves out the controls that would be refused. Everything works as plain HTML.
+// The script only keeps pages current.
 //
 // Three things hold for every page, because they are done in one place each:
 // session.go admits a request, request.go makes hidden characters visible in the
@@ -13,9 +14,12 @@ import (
 	"context"
 	"embed"
 	"log/slog"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
+	"github.com/dotcall/dotcall/server/internal/oidc"
 	"github.com/dotcall/dotcall/server/internal/store"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
@@ -25,12 +29,13 @@ import (
 //go:embed templates static
 var files embed.FS
 
-// A Store keeps sign-in links, sessions and notices as tickets, so that any replica can serve any request.
+// A Store keeps sign-in links, sessions, OAuth logins and notices as tickets, so that any replica can serve any request.
 type Store interface {
 	IssueTicket(ctx context.Context, purpose string, state any, life time.Duration) (string, error)
+	PutTicket(ctx context.Context, purpose, ticket string, state any, life time.Duration) error
 	ReadTicket(ctx context.Context, purpose, ticket string, state any) (found bool, err error)
 	TakeTicket(ctx context.Context, purpose, ticket string, state any) (found bool, err error)
-	Stats(ctx context.Context, from time.Time, step time.Duration, steps int) (*store.Stats, error)
+	Stats(ctx context.Context, holder string, from time.Time, step time.Duration, steps int) (*store.Stats, error)
 }
 
 // Options are the parts of the console.
@@ -40,6 +45,8 @@ type Options struct {
 	Proxy  *toolsproxy.Proxy
 	Store  Store
 	Logger *slog.Logger
+	// Issuer, if set, signs people in.
+	Issuer *oidc.Verifier
 
 	Version string
 	// PublicURL is the origin under which people reach the server, if that is not its own address.
@@ -53,11 +60,7 @@ type Options struct {
 type console struct {
 	Options
 	crossOrigin http.CrossOriginProtection
-	logins      logins
 }
-
-// caller is who the playground's runs belong to.
-func caller() toolsproxy.Caller { return toolsproxy.Unrestricted("console") }
 
 const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -92,8 +95,19 @@ func (c *console) routes() *http.ServeMux {
 	mux.Handle("/", c.open(func(*request) error { return refuse(http.StatusNotFound, "There is no page at this address.") }))
 	mux.Handle("GET /signin", c.open((*request).offerSignIn))
 	mux.Handle("POST /signin", c.open((*request).signIn))
+	mux.Handle("GET /signin/issuer", c.open((*request).goToIssuer))
+	mux.Handle("GET "+issuerCallbackPath, c.open((*request).returnFromIssuer))
+	for pattern, serve := range pages() {
+		mux.Handle(pattern, c.signedIn(serve))
+	}
+	return mux
+}
 
-	for pattern, serve := range map[string]handler{
+// Routes lists the patterns that need a session, so that a test can try each as each role.
+func Routes() []string { return slices.Sorted(maps.Keys(pages())) }
+
+func pages() map[string]handler {
+	return map[string]handler{
 		"POST /signout": (*request).signOut,
 		"GET /{$}":      (*request).overview,
 
@@ -115,6 +129,7 @@ func (c *console) routes() *http.ServeMux {
 		"GET /scripts":           (*request).scripts,
 		"GET /scripts/{title}":   (*request).script,
 		"POST /scripts/remove":   (*request).removeScript,
+		"POST /schedules":        (*request).addSchedule,
 		"POST /schedules/{name}": (*request).changeSchedule,
 		"POST /runs/{id}/save":   (*request).saveRun,
 
@@ -125,6 +140,7 @@ func (c *console) routes() *http.ServeMux {
 		"POST /sources/{name}/refresh":    (*request).refreshSource,
 		"POST /sources/{name}/remove":     (*request).removeSource,
 		"POST /sources/{name}/marks":      (*request).setMarks,
+		"POST /sources/{name}/callers":    (*request).setPerCaller,
 		"POST /sources/{name}/credential": (*request).setCredential,
 		"POST /sources/{name}/login":      (*request).startLogin,
 		"POST /sources/{name}/logout":     (*request).logout,
@@ -140,9 +156,20 @@ func (c *console) routes() *http.ServeMux {
 		"GET /tokens":          (*request).tokens,
 		"POST /tokens":         (*request).createToken,
 		"POST /tokens/revoke":  (*request).revokeToken,
+		"POST /tokens/rotate":  (*request).rotateToken,
 		"GET /connect":         (*request).connect,
-	} {
-		mux.Handle(pattern, c.signedIn(serve))
+
+		"GET /connections":                    (*request).connections,
+		"POST /connections":                   (*request).removeOwnKey,
+		"GET /connections/{name}":             (*request).connection,
+		"GET /connections/{name}/{mark}":      (*request).connection,
+		"POST /connections/{name}/key":        (*request).saveOwnKeys,
+		"POST /connections/{name}/login":      (*request).startOwnLogin,
+		"POST /connections/{name}/disconnect": (*request).disconnect,
+
+		"GET /people":         (*request).people,
+		"POST /people":        (*request).changePerson,
+		"GET /changes":        (*request).changes,
+		"GET /changes/export": (*request).exportChanges,
 	}
-	return mux
 }

@@ -1,11 +1,13 @@
 package console
 
 import (
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/toolsproxy"
 )
 
 // A credentialForm is what the fields for a source's credential need.
@@ -14,15 +16,18 @@ type credentialForm struct {
 	Callback string
 }
 
-func (req *request) credentialForm() credentialForm {
-	secrets, _ := req.admin.Secrets().List(req.ctx) // they are only suggestions, and the Secrets page says what is wrong
-	return credentialForm{secrets, req.origin() + callbackPath}
+func (req *request) credentialForm() (credentialForm, error) {
+	secrets, err := req.admin.ListSecrets(req.ctx)
+	if !errors.Is(err, toolsproxy.ErrForbidden) {
+		err = nil // they are only suggestions, and the Secrets page says what is wrong
+	}
+	return credentialForm{secrets, req.origin() + callbackPath}, err
 }
 
 // auth reads the credential fields. A new value that was given no name is named for its source.
 func (req *request) auth(namespace string) []credentials.Auth {
 	auth := credentials.Auth{Type: req.field("auth"), Secret: req.field("secret")}
-	if auth.Secret == "" && req.field("value") != "" {
+	if takesOwnKey := req.field("perCaller") != "" && auth.Type != "oauth2"; auth.Secret == "" && (req.field("value") != "" || takesOwnKey) {
 		auth.Secret = namespace + "_secret"
 	}
 	switch auth.Type {

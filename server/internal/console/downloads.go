@@ -18,7 +18,7 @@ func filesOf(report *runs.Report) []runs.File {
 
 // download sends one file of a run's result.
 func (req *request) download() error {
-	report, err := req.Runs.Report(req.ctx, req.r.PathValue("id"))
+	report, err := req.journal.Report(req.ctx, req.r.PathValue("id"))
 	if err != nil {
 		return err
 	}

@@ -10,9 +10,10 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/dustin/go-humanize"
+	"github.com/dotcall/dotcall/toolsproxy"
 )
 
 func functions() template.FuncMap {
@@ -30,9 +31,19 @@ func functions() template.FuncMap {
 		"size":     size[int64],
 		"length":   size[int],
 		"join":     func(list []string) string { return strings.Join(list, ", ") },
+		"nameOf":   toolsproxy.NameOf,
+		"whose":    whose,
 		"segment":  url.PathEscape,
 		"list":     func(items ...string) []string { return items },
 	}
+}
+
+// whose names the person that a caller belongs to, unless that goes without saying.
+func whose(caller, holder string) string {
+	if name := toolsproxy.NameOf(holder); name != caller && name != toolsproxy.Owner {
+		return name
+	}
+	return ""
 }
 
 // exact is for the value of a field, which must come back as it went out. It

@@ -3,10 +3,10 @@ package console
 import (
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
 const (
@@ -14,49 +14,66 @@ const (
 	loginLife    = 10 * time.Minute
 )
 
-// A login is an OAuth login that waits for the browser to come back.
+// A login is an OAuth login that waits for the browser to come back, to any replica.
 type login struct {
+	Source string `json:"source"`
+	// Own says that it is the person's, and not the source's shared one.
+	Own    bool   `json:"own"`
+	Sealed []byte `json:"sealed"`
+}
+
+func (l login) Page() string {
+	if l.Own {
+		return connectionPath(l.Source)
+	}
+	return sourcePath(l.Source)
+}
+
+// parts gives the admin that keeps the login, and the page that shows its failure.
+func (l login) parts(req *request) (*admin.Admin, handler) {
+	if l.Own {
+		return req.admin.Own(), (*request).connection
+	}
+	return req.admin, (*request).source
+}
+
+type loginView struct {
+	login
 	*credentials.Login
-	Source  string
 	Origins []string
-	proof   string // of the session that started it
 }
 
 // Provider is the address of the provider's page, without its parameters.
-func (l *login) Provider() string {
+func (l loginView) Provider() string {
 	address, _, _ := strings.Cut(l.URL, "?")
 	return address
 }
 
-// logins are in memory, because each holds a PKCE verifier.
-type logins struct{ byState sync.Map }
+// loginPurpose ties a login to the session that started it.
+func (req *request) loginPurpose() string { return forLogin + " " + req.session.Proof }
 
-func (l *logins) add(waiting *login) {
-	l.byState.Store(waiting.State, waiting)
-	time.AfterFunc(loginLife, func() { l.byState.Delete(waiting.State) })
-}
-
-// take returns nil unless this session started a login with this state.
-func (l *logins) take(state string, s *session) *login {
-	value, _ := l.byState.Load(state)
-	if waiting, ok := value.(*login); ok && waiting.proof == s.Proof && l.byState.CompareAndDelete(state, waiting) {
-		return waiting
-	}
-	return nil
-}
-
-// startLogin shows where the login leads before it goes there, since a script may have chosen the addresses.
 func (req *request) startLogin() error {
 	entry, err := req.sourceInPath()
 	if err != nil {
 		return err
 	}
-	waiting := &login{Source: entry.Config.Namespace, Origins: entry.Origins, proof: req.session.Proof}
-	if waiting.Login, err = req.admin.StartLogin(req.ctx, waiting.Source, req.origin()+callbackPath); err != nil {
-		return req.retry(err, (*request).source)
+	return req.offerLogin(login{Source: entry.Config.Namespace}, entry.Origins)
+}
+
+// offerLogin shows where a login leads before it goes there, since a script may have chosen the addresses.
+func (req *request) offerLogin(waiting login, origins []string) error {
+	keeper, page := waiting.parts(req)
+	started, err := keeper.StartLogin(req.ctx, waiting.Source, req.origin()+callbackPath)
+	if err == nil {
+		waiting.Sealed, err = started.Seal(req.ctx)
 	}
-	req.logins.add(waiting)
-	return req.show("login", "Log in to "+waiting.Source, waiting)
+	if err == nil {
+		err = req.Store.PutTicket(req.ctx, req.loginPurpose(), started.State, waiting, loginLife)
+	}
+	if err != nil {
+		return req.retry(err, page)
+	}
+	return req.show("login", "Log in to "+waiting.Source, loginView{waiting, started, origins})
 }
 
 func (req *request) logout() error {
@@ -68,14 +85,20 @@ func (req *request) logout() error {
 }
 
 func (req *request) finishLogin() error {
-	waiting := req.logins.take(req.query("state"), req.session)
-	if waiting == nil {
-		return refuse(http.StatusBadRequest, "This server isn't waiting for this login. Start again from the source's page. "+
-			"If several replicas share this address and it fails again, use `dotcall login`.")
+	var waiting login
+	if found, err := req.Store.TakeTicket(req.ctx, req.loginPurpose(), req.query("state"), &waiting); err != nil {
+		return err
+	} else if !found {
+		return refuse(http.StatusBadRequest, "This server isn't waiting for this login from you. Start it again, and finish within ten minutes.")
 	}
-	if err := req.admin.FinishLogin(req.ctx, waiting.Source, waiting.Login, req.r.URL.Query()); err != nil {
+	keeper, page := waiting.parts(req)
+	started, err := keeper.Secrets().OpenLogin(req.ctx, waiting.Sealed)
+	if err == nil {
+		err = keeper.FinishLogin(req.ctx, waiting.Source, started, req.r.URL.Query())
+	}
+	if err != nil {
 		req.r.SetPathValue("name", waiting.Source)
-		return req.retry(err, (*request).source)
+		return req.retry(err, page)
 	}
-	return req.done(sourcePath(waiting.Source), "Logged in to %s.", waiting.Source)
+	return req.done(waiting.Page(), "Logged in to %s.", waiting.Source)
 }

@@ -84,13 +84,13 @@ func (req *request) overview() (err error) {
 		p = o.Periods[i]
 	}
 	o.Period, o.From = p.Name, time.Now().Truncate(p.step).Add(-p.step*time.Duration(p.steps-1))
-	if o.Recent, err = req.Runs.List(req.ctx, runs.Filter{Limit: 5}); err != nil { // first, as it stores what is still in memory
+	if o.Recent, err = req.journal.List(req.ctx, runs.Filter{Limit: 5}); err != nil { // first, as it stores what is still in memory
 		return err
 	}
-	if o.Stats, err = req.Store.Stats(req.ctx, o.From, p.step, p.steps); err != nil {
+	if o.Stats, err = req.Store.Stats(req.ctx, req.journal.Only(), o.From, p.step, p.steps); err != nil {
 		return err
 	}
-	entries, err := req.admin.Sources(req.ctx)
+	entries, err := req.Proxy.Sources(req.ctx, req.caller())
 	if err != nil {
 		return err
 	}

@@ -55,7 +55,7 @@ func (req *request) policy() error {
 }
 
 func (req *request) check(view policyView) (toolsproxy.Verdict, error) {
-	who, err := req.admin.Caller(req.ctx, cmp.Or(view.Caller, caller().Name))
+	who, err := req.admin.Caller(req.ctx, cmp.Or(view.Caller, req.caller().Name))
 	if err != nil {
 		return toolsproxy.Verdict{}, err
 	}
@@ -68,10 +68,13 @@ func (req *request) check(view policyView) (toolsproxy.Verdict, error) {
 
 func (req *request) setRule() error {
 	rule := toolsproxy.Rule{Pattern: req.field("pattern"), Action: toolsproxy.Action(req.field("rule")), When: req.field("when"), Caller: req.field("caller")}.Tidy()
+	if other := (toolsproxy.Rule{Action: toolsproxy.Ask, ByOther: true}); string(rule.Action) == other.Effect() {
+		rule.Action, rule.ByOther = other.Action, true
+	}
 	if err := req.admin.SetRule(req.ctx, rule); err != nil {
 		return req.retry(err, (*request).policy)
 	}
-	return req.done("/policy", "Saved the rule for `%s`: %s.", rule.Pattern, rule.Action)
+	return req.done("/policy", "Saved the rule for `%s`: %s.", rule.Pattern, rule.Effect())
 }
 
 func (req *request) removeRule() error {

@@ -26,8 +26,12 @@ type request struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	ctx     context.Context
-	session *session     // nil unless signed in
-	admin   *admin.Admin // acts as the session's person
+	session *session // nil unless signed in
+
+	// These act as the session's person.
+	actor   toolsproxy.Actor
+	admin   *admin.Admin
+	journal runs.Viewer
 
 	status  int
 	problem string // why a form failed
@@ -75,6 +79,7 @@ func (req *request) pager(size, total int) pager {
 type page struct {
 	Title, Section, Version string
 	Session                 *session
+	Actor                   toolsproxy.Actor
 	Waiting                 int
 	Notice, Problem         string
 	Data                    any // the page's own
@@ -85,6 +90,9 @@ type page struct {
 // Typed is what a field held when its form was sent.
 func (p page) Typed(name string) string { return p.form.Get(name) }
 
+// IsAdmin says whether to offer what only an admin may do.
+func (p page) IsAdmin() bool { return p.Actor.Is(toolsproxy.AdminRole) }
+
 // templates are parsed at the first request, since every worker is this program too.
 var templates = sync.OnceValues(func() (*template.Template, error) {
 	return template.New("").Funcs(functions()).ParseFS(files, "templates/*.html")
@@ -92,10 +100,10 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 
 // show sends a page. The whole of it passes through VisibleLines, so no template can forget to.
 func (req *request) show(name, title string, data any) error {
-	p := page{Title: title, Section: sectionOf(req.r.URL.Path), Version: req.Version, Session: req.session, Problem: req.problem, Data: data, form: req.r.PostForm}
+	p := page{Title: title, Section: sectionOf(req.r.URL.Path), Version: req.Version, Session: req.session, Actor: req.actor, Problem: req.problem, Data: data, form: req.r.PostForm}
 	if req.session != nil {
 		// A page is of use without these two, and may be the one that says that the database is down.
-		pending, _ := req.Runs.Pending(req.ctx)
+		pending, _ := req.journal.Pending(req.ctx)
 		p.Waiting = len(pending)
 		if ticket := req.query("notice"); ticket != "" {
 			_, _ = req.Store.ReadTicket(req.ctx, forNotice, ticket, &p.Notice)
@@ -147,12 +155,15 @@ func (req *request) done(path, format string, args ...any) error {
 // retry ends a form that failed: its page comes again, with the reason and what was typed.
 func (req *request) retry(err error, again handler) error {
 	req.status, req.problem = http.StatusUnprocessableEntity, req.explain(err)
+	if errors.Is(err, toolsproxy.ErrForbidden) {
+		req.status = http.StatusForbidden
+	}
 	return again(req)
 }
 
 // explain masks an error, which may quote an upstream that echoed a secret.
 func (req *request) explain(err error) string {
-	return string(req.Admin.Secrets().Mask([]byte(hint.Wording(wording).Explain(err))))
+	return string(req.Admin.As(req.actor).Own().Secrets().Mask([]byte(hint.Wording(wording).Explain(err))))
 }
 
 // A refusal is an error with an HTTP status.
@@ -171,6 +182,10 @@ func (req *request) showError(err error) {
 	case ok:
 	case errors.Is(err, runs.ErrNotFound):
 		known = refusal{http.StatusNotFound, "The journal has no such run or approval. Old ones are dropped in time."}
+	case errors.Is(err, admin.ErrNotFound):
+		known = refusal{http.StatusNotFound, req.explain(err)}
+	case errors.Is(err, toolsproxy.ErrForbidden):
+		known = refusal{http.StatusForbidden, req.explain(err)}
 	case req.ctx.Err() != nil:
 		return
 	default:

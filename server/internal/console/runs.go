@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
@@ -24,7 +23,7 @@ const (
 
 type runList struct {
 	Filter  runs.Filter
-	Sources []*sources.Entry
+	Sources []toolsproxy.SourceInfo
 	Runs    []runs.Summary
 	Older   string
 }
@@ -34,14 +33,14 @@ func (req *request) runs() (err error) {
 	if before, err := strconv.ParseInt(req.query("before"), 10, 64); err == nil {
 		list.Filter.Before = time.UnixMicro(before)
 	}
-	if list.Runs, err = req.Runs.List(req.ctx, list.Filter); err != nil {
+	if list.Runs, err = req.journal.List(req.ctx, list.Filter); err != nil {
 		return err
 	}
 	if len(list.Runs) > runsPerPage { // the next page starts at the run that this one leaves out
 		list.Older = req.linkWith("before", fmt.Sprint(list.Runs[runsPerPage].Started.UnixMicro()+1))
 		list.Runs = list.Runs[:runsPerPage]
 	}
-	if list.Sources, err = req.admin.Sources(req.ctx); err != nil {
+	if list.Sources, err = req.Proxy.Sources(req.ctx, req.caller()); err != nil {
 		return err
 	}
 	return req.show("runs", "Runs", list)
@@ -68,14 +67,14 @@ type bar struct {
 }
 
 func (req *request) viewRun(id string) (*runView, error) {
-	report, err := req.Runs.Report(req.ctx, id)
+	report, err := req.journal.Report(req.ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	waiting := slices.DeleteFunc(slices.Clone(report.Approvals), func(a runs.Approval) bool { return a.Decision != nil })
 	for i, a := range waiting {
 		if a.Sensitive { // a report doesn't show what is asked
-			if waiting[i], err = req.Runs.Approval(req.ctx, a.ID); err != nil {
+			if waiting[i], err = req.journal.Approval(req.ctx, a.ID); err != nil {
 				return nil, err
 			}
 		}
@@ -126,7 +125,7 @@ func (req *request) run() error {
 }
 
 func (req *request) exportRun() error {
-	report, err := req.Runs.Report(req.ctx, req.r.PathValue("id"))
+	report, err := req.journal.Report(req.ctx, req.r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -143,7 +142,7 @@ func (req *request) exportRun() error {
 
 func (req *request) cancelRun() error {
 	id := req.r.PathValue("id")
-	if err := req.Runs.Cancel(req.ctx, id); err != nil {
+	if err := req.journal.Cancel(req.ctx, id); err != nil {
 		return err
 	}
 	return req.done("/runs/"+url.PathEscape(id), "Asked the run to stop.")
@@ -151,7 +150,7 @@ func (req *request) cancelRun() error {
 
 func (req *request) deleteRun() error {
 	id := req.r.PathValue("id")
-	if err := req.Runs.Delete(req.ctx, req.actor(), id); err != nil {
+	if err := req.Runs.Delete(req.ctx, req.actor, id); err != nil {
 		return err
 	}
 	return req.done("/runs/"+url.PathEscape(id), "Deleted the run.")
@@ -175,7 +174,7 @@ func (req *request) playground() (err error) {
 		}
 		p.Code, p.DryRun, p.Plan = p.Run.Code, p.Run.DryRun && !p.Run.Plan, p.Run.Plan
 	case req.query("tool") != "":
-		if verdict, err := req.Proxy.Check(req.ctx, caller(), req.query("tool")); err == nil { // so a link can put only a real id in the editor
+		if verdict, err := req.Proxy.Check(req.ctx, req.caller(), req.query("tool")); err == nil { // so a link can put only a real id in the editor
 			p.Code = "return await tools." + verdict.ID + "({});"
 		}
 	}
@@ -187,14 +186,14 @@ func (req *request) play() error {
 		return req.retry(errors.New("there is nothing to run: write a script first"), (*request).playground)
 	}
 	code := strings.ReplaceAll(req.r.PostForm.Get("code"), "\r\n", "\n")
-	id, err := req.Runs.Start(req.ctx, runs.Request{Caller: caller(), Code: code, Wording: wording, DryRun: req.field("dryRun") != "", Plan: req.field("plan") != ""})
+	id, err := req.Runs.Start(req.ctx, runs.Request{Caller: req.caller(), Code: code, Wording: wording, DryRun: req.field("dryRun") != "", Plan: req.field("plan") != ""})
 	if err != nil {
 		return req.retry(err, (*request).playground)
 	}
 	// Most scripts are done by then, and the page follows the others.
 	soon, cancel := context.WithTimeout(req.ctx, time.Second)
 	defer cancel()
-	if _, err := req.Runs.Await(soon, caller(), id, runs.Watch{Until: runs.AnyPending}); err != nil {
+	if _, err := req.Runs.Await(soon, req.caller(), id, runs.Watch{Until: runs.AnyPending}); err != nil {
 		return err
 	}
 	return req.redirect("/playground?run=" + id)

@@ -77,6 +77,15 @@ func (req *request) removeScript() error {
 	return req.done("/scripts", "Removed the script `%s`.", req.field("which"))
 }
 
+func (req *request) addSchedule() error {
+	s := admin.Schedule{Name: req.field("name"), Script: req.field("script"), Cron: req.field("cron"), Timezone: req.field("timezone"), Input: []byte(req.field("input"))}
+	s, err := req.admin.AddSchedule(req.ctx, s)
+	if err != nil {
+		return req.retry(err, (*request).scripts)
+	}
+	return req.done("/scripts", "Saved the schedule `%s`. It runs as you.", s.Name)
+}
+
 func (req *request) changeSchedule() (err error) {
 	name, past := req.r.PathValue("name"), ""
 	switch req.field("do") {

@@ -5,7 +5,7 @@ import (
 )
 
 func (req *request) secrets() error {
-	secrets, err := req.admin.Secrets().List(req.ctx)
+	secrets, err := req.admin.ListSecrets(req.ctx)
 	if err != nil {
 		return err
 	}

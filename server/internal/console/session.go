@@ -2,8 +2,6 @@ package console
 
 import (
 	"cmp"
-	"context"
-	"crypto/rand"
 	"crypto/subtle"
 	"errors"
 	"net/http"
@@ -11,8 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dustin/go-humanize"
+
+	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
 // The purposes of tickets.
@@ -20,30 +20,19 @@ const (
 	forLink    = "console link"
 	forSession = "console session"
 	forNotice  = "console notice"
+	forLogin   = "console login"
 )
 
-const (
-	linkLife    = 10 * time.Minute
-	sessionLife = 12 * time.Hour
-	returnLife  = 30 * time.Minute
-	// maxOpenForm is all that someone who isn't signed in can make the server read.
-	maxOpenForm = 4 << 10
-)
+const sessionLife = 12 * time.Hour
 
 // A session is a browser that has signed in.
 type session struct {
 	Person string `json:"person"`
+	// ID is the person's, and is empty for the owner. Since is when they proved who they are, or their link was made.
+	ID    string    `json:"id,omitempty"`
+	Since time.Time `json:"since,omitzero"`
 	// Proof goes in every form. Another site can make a browser send the cookie, but can't read this.
 	Proof string `json:"proof"`
-}
-
-// Link returns an address under origin that signs one browser in as person.
-func Link(ctx context.Context, tickets Store, origin, person string) (string, error) {
-	ticket, err := tickets.IssueTicket(ctx, forLink, session{Person: person}, linkLife)
-	if err != nil {
-		return "", err
-	}
-	return origin + "/signin?ticket=" + ticket, nil
 }
 
 // open serves a page to anyone.
@@ -69,12 +58,11 @@ func (c *console) signedIn(serve handler) http.Handler {
 		if req.session == nil {
 			return req.askToSignIn()
 		}
-		req.admin = c.Admin.As(req.actor())
 		if req.r.Method != http.MethodPost {
 			return serve(req)
 		}
 		limit := c.MaxForm
-		if req.r.URL.Path == addSourcePath {
+		if req.r.URL.Path == addSourcePath && req.actor.Is(toolsproxy.AdminRole) {
 			limit = c.MaxDocument + 1<<20
 		}
 		if err := req.readForm(limit); err != nil {
@@ -87,18 +75,44 @@ func (c *console) signedIn(serve handler) http.Handler {
 	})
 }
 
-// actor is not local: a browser session must not read or run things on the server.
-func (req *request) actor() toolsproxy.Actor {
-	return toolsproxy.Actor{Name: req.session.Person + " in the console", Wording: wording}
-}
-
+// readSession looks the person up each time, so that a new role or a removal holds at once.
 func (req *request) readSession() error {
+	var s session
 	ticket := req.cookie("session")
 	if ticket == "" {
 		return nil
 	}
-	_, err := req.Store.ReadTicket(req.ctx, forSession, ticket, &req.session)
-	return err
+	if found, err := req.Store.ReadTicket(req.ctx, forSession, ticket, &s); !found {
+		return err
+	}
+	actor, err := req.actorOf(s)
+	if errors.Is(err, admin.ErrRemoved) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	s.Person = actor.Name
+	actor.Name, actor.Wording = actor.Name+" in the console", wording
+	req.session, req.actor, req.admin, req.journal = &s, actor, req.Admin.As(actor), req.Runs.As(actor)
+	return nil
+}
+
+// actorOf gives nobody the server's machine: a browser session must not read or run things there.
+func (req *request) actorOf(s session) (toolsproxy.Actor, error) {
+	if s.ID == "" {
+		return toolsproxy.Actor{Name: s.Person}, nil
+	}
+	return req.Admin.ActorOf(req.ctx, s.ID, s.Since)
+}
+
+// caller is who the playground's runs belong to.
+func (req *request) caller() toolsproxy.Caller {
+	if req.actor.Person != nil {
+		return *req.actor.Person
+	}
+	caller := toolsproxy.Unrestricted("console")
+	caller.Person = toolsproxy.Owner
+	return caller
 }
 
 func (req *request) readForm(limit int64) error {
@@ -116,76 +130,6 @@ func (req *request) readForm(limit int64) error {
 		return refuse(http.StatusRequestEntityTooLarge, "This form is larger than the limit of "+humanize.IBytes(uint64(limit))+", so nothing was changed.")
 	}
 	return refuse(http.StatusBadRequest, "This form can't be read, so nothing was changed. Go back and send it again.")
-}
-
-// askToSignIn remembers the page that a person was after. It leaves out the query, which may hold an OAuth code.
-func (req *request) askToSignIn() error {
-	if req.r.Method == http.MethodGet && strings.Contains(req.r.Header.Get("Accept"), "text/html") && req.r.URL.Path != callbackPath {
-		req.setCookie("return", url.QueryEscape(req.r.URL.Path), returnLife)
-	}
-	req.status = http.StatusUnauthorized
-	return req.show("signin", "Sign in", "")
-}
-
-// offerSignIn leaves the link unused, since a GET may come from a program that previews links.
-func (req *request) offerSignIn() error {
-	ticket := req.query("ticket")
-	found, err := req.Store.ReadTicket(req.ctx, forLink, ticket, &session{})
-	switch {
-	case err != nil:
-		return err
-	case req.session != nil && !found:
-		return req.redirect("/")
-	case !found && ticket != "":
-		return req.refuseLink()
-	}
-	req.session = nil
-	return req.show("signin", "Sign in", ticket)
-}
-
-func (req *request) refuseLink() error {
-	req.session, req.status, req.problem = nil, http.StatusUnauthorized, "This link has been used or has expired."
-	return req.show("signin", "Sign in", "")
-}
-
-func (req *request) signIn() error {
-	if err := req.readForm(maxOpenForm); err != nil {
-		return err
-	}
-	var s session
-	if found, err := req.Store.TakeTicket(req.ctx, forLink, req.field("ticket"), &s); err != nil {
-		return err
-	} else if !found {
-		return req.refuseLink()
-	}
-	if req.session == nil { // otherwise the session stays, and with it the forms in other tabs
-		s.Proof = rand.Text()
-		ticket, err := req.Store.IssueTicket(req.ctx, forSession, s, sessionLife)
-		if err != nil {
-			return err
-		}
-		req.setCookie("session", ticket, sessionLife)
-	}
-	path, _ := url.QueryUnescape(req.cookie("return")) // a damaged one is empty
-	req.setCookie("return", "", -time.Second)
-	return req.redirect(ownPath(path))
-}
-
-// ownPath returns path if no browser could read it as the address of another site, and otherwise the root.
-func ownPath(path string) string {
-	const plain = "/abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
-	if !strings.HasPrefix(path, "/") || strings.Contains(path, "//") || strings.Trim(path, plain) != "" {
-		return "/"
-	}
-	return path
-}
-
-func (req *request) signOut() error {
-	if _, err := req.Store.TakeTicket(req.ctx, forSession, req.cookie("session"), &session{}); err != nil {
-		return err
-	}
-	req.setCookie("session", "", -time.Second)
-	return req.redirect("/signin")
 }
 
 // origin is where the browser finds this server.
@@ -219,7 +163,7 @@ func (req *request) cookie(purpose string) string {
 }
 
 // setCookie uses Lax, so that the link in an agent's reply opens signed in. So no GET
-// may change anything, but for the end of an OAuth login, which its state guards.
+// may change anything, but for the end of an OAuth login or a sign-in, which its state guards.
 func (req *request) setCookie(purpose, value string, life time.Duration) {
 	http.SetCookie(req.w, &http.Cookie{
 		Name: req.cookieName(purpose), Value: value, Path: "/", MaxAge: int(life.Seconds()),

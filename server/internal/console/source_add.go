@@ -27,7 +27,11 @@ func (req *request) showSourceForm(preview *admin.Added) error {
 			req.r.PostForm.Set(name, u.String())
 		}
 	}
-	return req.show("source_add", "Add a source", sourceForm{req.credentialForm(), preview})
+	form, err := req.credentialForm()
+	if err != nil {
+		return err
+	}
+	return req.show("source_add", "Add a source", sourceForm{form, preview})
 }
 
 func (req *request) addSource() error {
@@ -66,7 +70,7 @@ func (req *request) checkReplace(namespace string) error {
 func (req *request) newSource() (source admin.NewSource, err error) {
 	source.Config = sources.Config{
 		Namespace: req.field("name"), Kind: req.field("kind"), Location: req.field("location"), BaseURL: req.field("baseUrl"),
-		Include: words(req.field("include")), Exclude: words(req.field("exclude")),
+		Include: words(req.field("include")), Exclude: words(req.field("exclude")), PerCaller: req.field("perCaller") != "",
 	}
 	source.Config.Credentials.Auth = req.auth(source.Config.Namespace)
 	upload, err := req.upload()

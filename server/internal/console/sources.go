@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
@@ -54,6 +53,8 @@ type sourceView struct {
 	// MayLogIn says that the source may have an OAuth login to go through.
 	MayLogIn bool
 	LoggedIn bool
+	// Connected names those who have given a per-caller source their own credentials.
+	Connected []string
 }
 
 type toolRow struct {
@@ -69,25 +70,21 @@ func (req *request) source() error {
 	if !req.r.PostForm.Has("auth") {
 		req.r.PostForm = fieldsOfAuth(entry.Config.Credentials.Auth)
 	}
-	view := sourceView{Record: entry.Record, credentialForm: req.credentialForm(), Query: req.query("q"), MayLogIn: mayLogIn(entry.Record)}
+	view := sourceView{Record: entry.Record, Query: req.query("q"), MayLogIn: admin.MayLogIn(entry.Record)}
+	if view.credentialForm, err = req.credentialForm(); err != nil {
+		return err
+	}
 	if view.Notes, err = entry.Notes(); err == nil {
 		view.Rows, view.Pager, err = req.toolRows(entry, view.Query)
 	}
 	denies, deniesErr := req.admin.DenyWarnings(req.ctx, entry.Config.Namespace)
 	loggedIn, loginErr := req.admin.Secrets().HasLogin(req.ctx, entry.Config.Namespace)
-	view.Warnings, view.LoggedIn = append(denies, view.Warnings...), loggedIn
-	if err := cmp.Or(err, deniesErr, loginErr); err != nil {
+	connected, connectedErr := req.admin.Connected(req.ctx, entry)
+	view.Warnings, view.LoggedIn, view.Connected = append(denies, view.Warnings...), loggedIn, connected
+	if err := cmp.Or(err, deniesErr, loginErr, connectedErr); err != nil {
 		view.Trouble = req.explain(err)
 	}
 	return req.show("source", entry.Config.Namespace, view)
-}
-
-// mayLogIn is true of a remote MCP server with no credential too, since one finds out about its OAuth only by trying.
-func mayLogIn(r sources.Record) bool {
-	if auth := r.Config.Credentials.Auth; len(auth) > 0 {
-		return slices.ContainsFunc(auth, func(a credentials.Auth) bool { return a.Flow == "authorizationCode" })
-	}
-	return r.Config.Location != "" && (r.Config.Kind == "mcp" || r.Tools == 0)
 }
 
 func (req *request) toolRows(entry *sources.Entry, query string) ([]toolRow, pager, error) {
@@ -97,7 +94,7 @@ func (req *request) toolRows(entry *sources.Entry, query string) ([]toolRow, pag
 	}
 	rows := make([]toolRow, len(items))
 	for i, item := range items {
-		verdict, err := req.Proxy.Check(req.ctx, caller(), item.ID)
+		verdict, err := req.Proxy.Check(req.ctx, req.caller(), item.ID)
 		if err != nil {
 			return nil, p, err
 		}
@@ -110,7 +107,7 @@ func (req *request) toolRows(entry *sources.Entry, query string) ([]toolRow, pag
 func (req *request) findTools(entry *sources.Entry, query string) (items []toolsproxy.Item, p pager, err error) {
 	namespace := entry.Config.Namespace
 	if query != "" {
-		found, err := req.Runs.Search(req.ctx, caller(), toolsproxy.Search{Source: namespace, Query: query, Limit: toolsPerPage, Offset: req.offset()})
+		found, err := req.Runs.Search(req.ctx, req.caller(), toolsproxy.Search{Source: namespace, Query: query, Limit: toolsPerPage, Offset: req.offset()})
 		if err != nil {
 			return nil, p, err
 		}
@@ -136,14 +133,14 @@ type toolView struct {
 func (req *request) tool() (err error) {
 	view := toolView{Item: toolsproxy.Item{ID: req.r.PathValue("id")}}
 	view.Source, _, _ = strings.Cut(view.ID, ".")
-	if view.Verdict, err = req.Proxy.Check(req.ctx, caller(), view.ID); err != nil {
+	if view.Verdict, err = req.Proxy.Check(req.ctx, req.caller(), view.ID); err != nil {
 		if toolsproxy.Classify(err).Name == sources.ToolNotFoundError {
 			return refuse(http.StatusNotFound, err.Error())
 		}
 		return err
 	}
 	if view.Verdict.Action != toolsproxy.Deny {
-		found, err := req.Runs.Search(req.ctx, caller(), toolsproxy.Search{IDs: []string{view.ID}})
+		found, err := req.Runs.Search(req.ctx, req.caller(), toolsproxy.Search{IDs: []string{view.ID}})
 		if err != nil {
 			return err
 		}
@@ -168,7 +165,20 @@ func (req *request) setMarks() error {
 	if err != nil {
 		return req.retry(err, (*request).source)
 	}
-	return req.done(sourcePath(name), "%s", strings.Join(append([]string{"Saved what you said of " + name}, changed.Warnings...), ". Note: ")+".")
+	return req.done(sourcePath(name), "%s", withNotes("Saved what you said of "+name, changed.Warnings))
+}
+
+func (req *request) setPerCaller() error {
+	name := req.r.PathValue("name")
+	changed, err := req.admin.SetSource(req.ctx, name, admin.SourceChange{Change: func(c *sources.Config) { c.PerCaller = req.field("perCaller") != "" }})
+	if err != nil {
+		return req.retry(err, (*request).source)
+	}
+	return req.done(sourcePath(name), "%s", withNotes("Saved whose credentials "+name+" uses", changed.Warnings))
+}
+
+func withNotes(notice string, warnings []string) string {
+	return strings.Join(append([]string{notice}, warnings...), ". Note: ") + "."
 }
 
 func (req *request) loaded(verb string, a *admin.Added) error {

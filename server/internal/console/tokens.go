@@ -27,7 +27,7 @@ func (req *request) showTokens(fresh string) error {
 }
 
 func (req *request) createToken() error {
-	token := admin.Token{Name: req.field("name"), Scope: toolsproxy.Scope{
+	token := admin.Token{Name: req.field("name"), Person: req.field("person"), Scope: toolsproxy.Scope{
 		Patterns: words(req.field("scope")), When: req.field("when"),
 		ReadOnly: req.field("readOnly") != "", AddSources: req.field("addSources") != "", SaveRules: req.field("saveRules") != "",
 	}}
@@ -43,6 +43,14 @@ func (req *request) createToken() error {
 		return req.retry(err, (*request).tokens)
 	}
 	req.r.PostForm = nil // so that the form is empty again
+	return req.showTokens(fresh)
+}
+
+func (req *request) rotateToken() error {
+	fresh, err := req.admin.RotateToken(req.ctx, req.field("which"))
+	if err != nil {
+		return req.retry(err, (*request).tokens)
+	}
 	return req.showTokens(fresh)
 }
 

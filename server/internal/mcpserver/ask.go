@@ -38,6 +38,7 @@ type question struct {
 	Approvals []string `json:"approvals"`
 	Upstream  bool     `json:"upstream"` // it is a source's own question
 	Rounds    int      `json:"rounds"`
+	Connect   bool     `json:"connect,omitempty"` // it only offered a link
 }
 
 func (r *request) hasForms() bool {
@@ -48,8 +49,15 @@ func (r *request) hasForms() bool {
 	return capabilities.Elicitation.Form != nil || capabilities.Elicitation.URL == nil
 }
 
-// canAsk takes at least one approval.
+// forClient leaves out the approvals for which no answer of the client counts.
+func forClient(pending []runs.Approval) []runs.Approval {
+	return slices.DeleteFunc(slices.Clone(pending), func(a runs.Approval) bool { return a.ByOther })
+}
+
 func (r *request) canAsk(pending []runs.Approval) bool {
+	if pending = forClient(pending); len(pending) == 0 {
+		return false
+	}
 	tooLong := pending[0].Whole && isShortened(runs.Wording(pending[:1], wholeLength))
 	return !r.gaveUp && r.rounds < maxRounds && r.hasForms() && !tooLong
 }
@@ -60,13 +68,13 @@ func (r *request) asksByRetry() bool { return r.req.ProtocolVersion() >= retryPr
 
 // compose puts the writes that wait together into one question. An upstream's own goes alone.
 func (r *request) compose(run *runs.Run) (question, *mcp.ElicitParams) {
-	q := question{RunID: run.RunID, Rounds: r.rounds + 1}
-	if a := run.Pending[0]; a.Form != nil {
+	q, pending := question{RunID: run.RunID, Rounds: r.rounds + 1}, forClient(run.Pending)
+	if a := pending[0]; a.Form != nil {
 		q.Approvals, q.Upstream = []string{a.ID}, true
 		return q, &mcp.ElicitParams{Mode: "form", Message: a.Tool + " asks:\n" + toolsproxy.VisibleLines(a.Action), RequestedSchema: a.Form}
 	}
 	tools := map[string]bool{}
-	batch := slices.DeleteFunc(slices.Clone(run.Pending), func(a runs.Approval) bool {
+	batch := slices.DeleteFunc(slices.Clone(pending), func(a runs.Approval) bool {
 		alone := a.Form != nil || a.Whole
 		if !alone && len(tools) < maxTools {
 			tools[a.Tool] = true
@@ -74,8 +82,8 @@ func (r *request) compose(run *runs.Run) (question, *mcp.ElicitParams) {
 		return alone || !tools[a.Tool]
 	})
 	batch, length := batch[:min(len(batch), maxInQuestion)], questionLength-len(seeWhole)
-	if run.Pending[0].Whole {
-		batch, length = run.Pending[:1], wholeLength
+	if pending[0].Whole {
+		batch, length = pending[:1], wholeLength
 	}
 	q.Approvals = idsOf(batch)
 	values, names := `"once","run"`, `"Once","This tool, for this run"`
@@ -122,6 +130,10 @@ func (r *request) askNow(ctx context.Context, run *runs.Run) error {
 // good once, and good only for this caller.
 func (r *request) askByRetry(ctx context.Context, run *runs.Run) (*mcp.CallToolResult, error) {
 	q, params := r.compose(run)
+	return r.inputRequired(ctx, q, params)
+}
+
+func (r *request) inputRequired(ctx context.Context, q question, params *mcp.ElicitParams) (*mcp.CallToolResult, error) {
 	ticket, err := r.opts.Store.IssueTicket(context.WithoutCancel(ctx), r.ticketPurpose(), q, stateLife)
 	if err != nil {
 		return nil, err
@@ -140,7 +152,10 @@ func (r *request) takeAnswer(ctx context.Context) error {
 	if !found {
 		return sources.Errorf(sources.ArgumentError, "this answer's requestState is unknown or was already used, so it approved nothing and the script was not run again. `dotcall runs` shows what became of the run")
 	}
-	r.runID, r.rounds = q.RunID, q.Rounds
+	r.runID, r.rounds, r.offered = q.RunID, q.Rounds, q.Connect
+	if q.Connect {
+		return nil
+	}
 	answer, _ := r.req.Params.InputResponses[questionKey].(*mcp.ElicitResult)
 	return r.apply(ctx, q, answer)
 }

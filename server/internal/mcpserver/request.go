@@ -24,6 +24,7 @@ type request struct {
 	resuming  bool
 	impatient bool // a pending approval ends the wait, even one that the caller knows of
 	gaveUp    bool // the client was asked and gave no answer
+	offered   bool // the client was given a connect link
 	rounds    int
 	note      string
 	progress  float64
@@ -39,7 +40,7 @@ func (r *request) follow(requestCtx context.Context) (*mcp.CallToolResult, error
 		case err != nil:
 			return nil, err
 		case run.Status.Finished():
-			return replyRun(r.req, run)
+			return r.finish(ctx, run)
 		case requestCtx.Err() != nil:
 			return nil, r.abandon(requestCtx, run)
 		case run.Status == runs.Running:
@@ -58,7 +59,7 @@ func (r *request) follow(requestCtx context.Context) (*mcp.CallToolResult, error
 
 // hasNews lets a resume wait for a person, unless there is a question to put or to report.
 func (r *request) hasNews(pending []runs.Approval) bool {
-	if !r.resuming || r.impatient || r.gaveUp || len(pending) > 0 && r.canAsk(pending) {
+	if !r.resuming || r.impatient || r.gaveUp || r.canAsk(pending) {
 		return len(pending) > 0
 	}
 	return slices.ContainsFunc(pending, func(a runs.Approval) bool { return !a.Reported })
@@ -98,11 +99,11 @@ func (r *request) reporter(ctx context.Context) func(string) {
 func (r *request) pause(ctx context.Context, run *runs.Run) (*mcp.CallToolResult, error) {
 	const listed = 5
 	r.opts.Runs.MarkReported(ctx, run)
-	command := "dotcall approve"
+	command, askable := "dotcall approve", len(forClient(run.Pending)) > 0
 	if len(run.Pending) <= listed {
 		command += " " + strings.Join(idsOf(run.Pending), " ")
 	}
-	if r.opts.Mode == Client {
+	if r.opts.Mode == Client && askable {
 		run.Next = r.note + fmt.Sprintf("What is in approvals has not been sent. To ask the user, call resume with {\"runId\": %q, \"approve\": [the approval ids]}.", run.RunID)
 		return replyRun(r.req, run)
 	}
@@ -110,8 +111,11 @@ func (r *request) pause(ctx context.Context, run *runs.Run) (*mcp.CallToolResult
 	if url, err := r.opts.Store.ConsoleURL(ctx); err == nil && url != "" {
 		step = "open " + url + "/approvals/" + run.Pending[0].ID + " or " + step
 	}
+	if !askable {
+		step = "have someone else, who is an approver, " + step
+	}
 	run.Next = r.note + fmt.Sprintf("What is in approvals has not been sent: it waits for a person. Ask the user to %s. Then call resume with {\"runId\": %q}.", step, run.RunID)
-	if r.hasForms() {
+	if r.hasForms() && askable {
 		run.Next += " Or call resume now, which asks them here again."
 	}
 	return replyRun(r.req, run)

@@ -58,7 +58,7 @@ type Server struct {
 }
 
 // Local is the caller on stdio, in memory, and on HTTP without authentication.
-func Local() toolsproxy.Caller { return toolsproxy.Unrestricted("local") }
+func Local() toolsproxy.Caller { return toolsproxy.Unrestricted(toolsproxy.Owner) }
 
 // New returns a server with its three tools.
 func New(opts Options) *Server {

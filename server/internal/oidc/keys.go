@@ -38,6 +38,7 @@ type keyCache struct {
 }
 
 type keySet struct {
+	about          metadata
 	keys           []jose.JSONWebKey
 	fetched, tried time.Time
 	err            error // of the last try
@@ -82,19 +83,23 @@ func (k *keyCache) refresh(ctx context.Context) *keySet {
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTime)
 	defer cancel()
-	keys, err := k.fetch(ctx)
+	about, err := k.discover(ctx)
+	var keys []jose.JSONWebKey
+	if err == nil {
+		keys, err = k.fetch(ctx, about)
+	}
 	set.tried, set.err = time.Now(), err
 	if err == nil {
-		set.keys, set.fetched = keys, set.tried
+		set.about, set.keys, set.fetched = about, keys, set.tried
 	}
 	k.latest.Store(&set)
 	return &set
 }
 
-func (k *keyCache) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
-	location, err := k.discover(ctx)
+func (k *keyCache) fetch(ctx context.Context, about metadata) ([]jose.JSONWebKey, error) {
+	location, err := secureURL(about.Keys)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the issuer's jwks_uri: %w", err)
 	}
 	var document struct {
 		Keys []json.RawMessage `json:"keys"`
@@ -115,26 +120,36 @@ func (k *keyCache) fetch(ctx context.Context) ([]jose.JSONWebKey, error) {
 	return keys, nil
 }
 
-// discover finds the keys by OpenID's metadata, or else by that of RFC 8414.
-func (k *keyCache) discover(ctx context.Context) (*url.URL, error) {
-	var metadata struct {
-		Issuer string `json:"issuer"`
-		Keys   string `json:"jwks_uri"`
-	}
+type metadata struct {
+	Issuer        string   `json:"issuer"`
+	Keys          string   `json:"jwks_uri"`
+	Authorization string   `json:"authorization_endpoint"`
+	Token         string   `json:"token_endpoint"`
+	UserInfo      string   `json:"userinfo_endpoint"`
+	Scopes        []string `json:"scopes_supported"`
+}
+
+// discover reads OpenID's metadata, or else that of RFC 8414.
+func (k *keyCache) discover(ctx context.Context) (about metadata, err error) {
 	openID, oauth := *k.issuerURL, *k.issuerURL
 	path := strings.TrimSuffix(k.issuerURL.Path, "/")
 	openID.Path, oauth.Path = path+"/.well-known/openid-configuration", "/.well-known/oauth-authorization-server"+path
-	if err := k.get(ctx, &openID, &metadata); err != nil && k.get(ctx, &oauth, &metadata) != nil {
-		return nil, err
+	if err := k.get(ctx, &openID, &about); err != nil && k.get(ctx, &oauth, &about) != nil {
+		return about, err
 	}
-	if metadata.Issuer != k.issuer {
-		return nil, fmt.Errorf("the issuer calls itself %q, so --oidc-issuer must be exactly that", metadata.Issuer)
+	if about.Issuer != k.issuer {
+		return about, fmt.Errorf("the issuer calls itself %q, so --oidc-issuer must be exactly that", about.Issuer)
 	}
-	location, err := secureURL(metadata.Keys)
+	return about, nil
+}
+
+// metadata returns what the issuer says of itself, which is fetched with its keys.
+func (k *keyCache) metadata(ctx context.Context) (metadata, error) {
+	err := k.find(ctx, func(jose.JSONWebKey) bool { return true })
 	if err != nil {
-		return nil, fmt.Errorf("the issuer's jwks_uri: %w", err)
+		return metadata{}, err
 	}
-	return location, nil
+	return k.latest.Load().about, nil
 }
 
 func (k *keyCache) get(ctx context.Context, location *url.URL, into any) error {

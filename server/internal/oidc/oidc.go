@@ -1,7 +1,7 @@
-// Package oidc accepts the JWTs of one issuer as callers.
+// Package oidc accepts the JWTs of one issuer as callers, and signs its users in to the console.
 //
-// It is a resource server only: it reads the issuer's metadata and keys, and
-// sends it nothing of a caller's. The keys are fetched on first need, so an
+// For a caller it only reads the issuer's metadata and keys, and
+// sends it nothing of the caller's. The keys are fetched on first need, so an
 // issuer that is down keeps out its own users and nobody else.
 package oidc
 
@@ -41,6 +41,10 @@ type Options struct {
 	Issuer, Audience string
 	// Grant lists the scopes that every caller has, whatever its token says.
 	Grant []string
+	// ClientID, if set, is the console's at the issuer. A public client has no ClientSecret.
+	ClientID, ClientSecret string
+	// RoleClaim is the claim that holds a person's roles, with a dot before each nested name.
+	RoleClaim string
 	// Client reaches the issuer.
 	Client *outbound.Client
 }
@@ -56,6 +60,9 @@ type Verifier struct {
 func New(opts Options) (*Verifier, error) {
 	if opts.Issuer == "" || opts.Audience == "" {
 		return nil, errors.New("--oidc-issuer and --oidc-audience go together: without an audience, a token for any other service would open this one")
+	}
+	if opts.ClientID == "" && opts.ClientSecret+opts.RoleClaim != "" {
+		return nil, errors.New("DOTCALL_OIDC_CLIENT_SECRET and --oidc-role-claim are for signing in to the console, which needs --oidc-client-id")
 	}
 	issuer, err := secureURL(opts.Issuer)
 	if err != nil {
@@ -97,6 +104,8 @@ type claims struct {
 	Scp         words `json:"scp"`
 	Roles       words `json:"roles"`
 	Permissions words `json:"permissions"`
+
+	all map[string]json.RawMessage
 }
 
 // words is a list, or one string with spaces. Any other shape grants nothing.
@@ -114,19 +123,28 @@ func (w *words) UnmarshalJSON(data []byte) error {
 
 // Caller returns who a token stands for.
 func (v *Verifier) Caller(ctx context.Context, raw string) (toolsproxy.Caller, error) {
-	c, err := v.signedClaims(ctx, raw)
-	if err == nil {
-		err = v.check(c)
-	}
+	c, err := v.verify(ctx, raw, v.opts.Audience)
 	if err != nil {
 		return toolsproxy.Caller{}, err
 	}
-	granted := slices.Concat(v.opts.Grant, c.Scope, c.Scp, c.Roles, c.Permissions)
-	return toolsproxy.Caller{Name: "oidc:" + c.Subject + "@" + v.host, Scope: toolsproxy.Scope{
+	return v.callerOf(c), nil
+}
+
+func (v *Verifier) verify(ctx context.Context, raw, audience string) (*claims, error) {
+	c, err := v.signedClaims(ctx, raw)
+	if err != nil {
+		return nil, err
+	}
+	return c, v.check(c, audience)
+}
+
+func (v *Verifier) callerOf(c *claims) toolsproxy.Caller {
+	name, granted := "oidc:"+c.Subject+"@"+v.host, slices.Concat(v.opts.Grant, c.Scope, c.Scp, c.Roles, c.Permissions)
+	return toolsproxy.Caller{Name: name, Person: name, Scope: toolsproxy.Scope{
 		ReadOnly:   !slices.Contains(granted, scopeWrite),
 		AddSources: slices.Contains(granted, scopeSources),
 		SaveRules:  slices.Contains(granted, scopeRules),
-	}}, nil
+	}}
 }
 
 func (v *Verifier) signedClaims(ctx context.Context, raw string) (*claims, error) {
@@ -140,12 +158,12 @@ func (v *Verifier) signedClaims(ctx context.Context, raw string) (*claims, error
 	header := token.Headers[0]
 	err = v.keys.find(ctx, func(key jose.JSONWebKey) bool {
 		return (header.KeyID == "" || header.KeyID == key.KeyID) && (key.Algorithm == "" || key.Algorithm == header.Algorithm) &&
-			token.Claims(key.Key, &c) == nil
+			token.Claims(key.Key, &c, &c.all) == nil
 	})
 	return &c, err
 }
 
-func (v *Verifier) check(c *claims) error {
+func (v *Verifier) check(c *claims, audience string) error {
 	const leeway, maxSubject = 30 * time.Second, 255
 	if c.Expiry == nil {
 		return errors.New("the token has no expiry")
@@ -153,12 +171,12 @@ func (v *Verifier) check(c *claims) error {
 	if c.Subject == "" || len(c.Subject) > maxSubject || strings.ContainsFunc(c.Subject, func(r rune) bool { return unicode.IsControl(r) || r == unicode.ReplacementChar }) {
 		return errors.New("the token has no usable subject")
 	}
-	err := c.ValidateWithLeeway(jwt.Expected{Issuer: v.opts.Issuer, AnyAudience: jwt.Audience{v.opts.Audience}}, leeway)
+	err := c.ValidateWithLeeway(jwt.Expected{Issuer: v.opts.Issuer, AnyAudience: jwt.Audience{audience}}, leeway)
 	switch {
 	case errors.Is(err, jwt.ErrInvalidIssuer):
 		return fmt.Errorf("the token's issuer is not %s", v.opts.Issuer)
 	case errors.Is(err, jwt.ErrInvalidAudience):
-		return fmt.Errorf("the token's audience is not %s", v.opts.Audience)
+		return fmt.Errorf("the token's audience is not %s", audience)
 	case errors.Is(err, jwt.ErrExpired):
 		return errors.New("the token has expired")
 	case err != nil:

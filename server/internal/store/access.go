@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"strings"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
@@ -34,7 +35,11 @@ func (s *Store) PutSecret(ctx context.Context, r credentials.Record) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.exec(ctx, configuration, `INSERT INTO secrets (name, sealed, origins, updated) VALUES ($1, $2, $3, $4)
+	mode := configuration
+	if strings.HasPrefix(r.Name, "vault:") { // the vault's own record, which comes with the first secret
+		mode &^= audited
+	}
+	_, err = s.exec(ctx, mode, `INSERT INTO secrets (name, sealed, origins, updated) VALUES ($1, $2, $3, $4)
 		ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed, origins = excluded.origins, updated = excluded.updated`,
 		r.Name, r.Sealed, origins, micros(r.Updated))
 	return err
@@ -62,13 +67,20 @@ func (s *Store) AddToken(ctx context.Context, token admin.Token, hash string) (b
 	if err != nil {
 		return false, err
 	}
-	return s.exec(ctx, durable, `INSERT INTO tokens (name, hash, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING`, token.Name, hash, record)
+	return s.exec(ctx, durable|audited, `INSERT INTO tokens (name, hash, record) VALUES ($1, $2, $3) ON CONFLICT (name) DO NOTHING`, token.Name, hash, record)
+}
+
+// RotateToken gives a token another value.
+func (s *Store) RotateToken(ctx context.Context, name, hash string) error {
+	_, err := s.exec(ctx, durable|audited, `UPDATE tokens SET hash = $1 WHERE name = $2`, hash, key(name))
+	return err
 }
 
 // DeleteToken implements [admin.Store].
 func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found bool, err error) {
-	err = s.write(ctx, durable|announced, func(tx *transaction) error {
+	err = s.write(ctx, durable|announced|audited, func(tx *transaction) error {
 		if found, err = execIn(ctx, tx, `DELETE FROM tokens WHERE name = $1`, key(name)); err != nil || !found {
+			tx.unchanged = true
 			return err
 		}
 		return revoke(ctx, tx, caller)

@@ -36,8 +36,13 @@ func backedUp(version int) []heading {
 		runs, calls, approvals = runs+" life# asleep# keep# due# crashes# parent wrapped_key*", calls+" answer* life#", approvals+" restored#"
 		more = append(more, heading{"logs", "run seq# sealed*"})
 	}
+	rule := "action"
+	if version >= 6 {
+		runs, rule = runs+" person", rule+" by_other#"
+		more = append(more, heading{"people", "id record"}, heading{"changes", "made# record"})
+	}
 	if version >= 4 {
-		more = append(more, heading{"narrow_rules", "pattern caller condition action"}, heading{"recent_sources", "caller_id source answered#"})
+		more = append(more, heading{"narrow_rules", "pattern caller condition " + rule}, heading{"recent_sources", "caller_id source answered#"})
 	}
 	if version >= 5 {
 		more = append(more, heading{"scripts", "name version# latest# record"}, heading{"schedules", "name paused# record previous*"})
@@ -46,7 +51,7 @@ func backedUp(version int) []heading {
 		{"sources", "namespace content record"},
 		{"chunks", "content part seq# data*"},
 		{"retired", "content since#"},
-		{"rules", "pattern action"},
+		{"rules", "pattern " + rule},
 		{"secrets", "name sealed* origins updated#"},
 		{"tokens", "name hash record"},
 		{"runs", runs},

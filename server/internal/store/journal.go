@@ -138,8 +138,8 @@ func saveCalls(ctx context.Context, tx *transaction, calls []runs.RunCall) error
 
 func (s *Store) saveRuns(ctx context.Context, tx *transaction, records []runs.Record) error {
 	records = slices.SortedStableFunc(slices.Values(records), func(a, b runs.Record) int { return cmp.Compare(a.ID, b.ID) })
-	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole, caller_id, life, parent)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)
+	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole, caller_id, life, parent, person)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, finished = excluded.finished, size = excluded.size, fetched = excluded.fetched,
 			returned = excluded.returned, summary = excluded.summary, record = excluded.record, whole = excluded.whole
 		WHERE runs.status = 'running' AND runs.life = excluded.life`, s.runColumns)
@@ -181,5 +181,5 @@ func (s *Store) runColumns(r runs.Record) ([]any, error) {
 	}
 	whole, err := packValue(r.Whole)
 	size := rowOverhead + len(summary) + len(record) + len(whole)
-	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole, key(r.CallerID), r.Lease.Life, r.From}, err
+	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole, key(r.CallerID), r.Lease.Life, r.From, key(r.Person)}, err
 }

@@ -14,21 +14,23 @@ import (
 // Rules lists the policy by pattern.
 func (s *Store) Rules(ctx context.Context) ([]toolsproxy.Rule, error) {
 	return collect(ctx, s.db, func(rows *sql.Rows, r *toolsproxy.Rule) error {
-		return rows.Scan(&r.Pattern, &r.Caller, &r.When, &r.Action)
+		return rows.Scan(&r.Pattern, &r.Caller, &r.When, &r.Action, &r.ByOther)
 	},
-		`SELECT * FROM (SELECT pattern, '' AS caller, '' AS condition, action FROM rules UNION ALL SELECT pattern, caller, condition, action FROM narrow_rules) AS both_kinds
+		`SELECT * FROM (SELECT pattern, '' AS caller, '' AS condition, action, by_other = 1 FROM rules
+			UNION ALL SELECT pattern, caller, condition, action, by_other = 1 FROM narrow_rules) AS both_kinds
 		ORDER BY pattern`+s.inByteOrder+`, caller`+s.inByteOrder+`, condition`+s.inByteOrder)
 }
 
 // PutRule adds a rule, or replaces the one with its pattern, caller and condition.
 func (s *Store) PutRule(ctx context.Context, rule toolsproxy.Rule) (err error) {
 	if rule.Caller+rule.When == "" {
-		_, err = s.exec(ctx, configuration, `INSERT INTO rules (pattern, action) VALUES ($1, $2)
-			ON CONFLICT (pattern) DO UPDATE SET action = excluded.action`, rule.Pattern, string(rule.Action))
+		_, err = s.exec(ctx, configuration, `INSERT INTO rules (pattern, action, by_other) VALUES ($1, $2, $3)
+			ON CONFLICT (pattern) DO UPDATE SET action = excluded.action, by_other = excluded.by_other`, rule.Pattern, string(rule.Action), bit(rule.ByOther))
 		return err
 	}
-	_, err = s.exec(ctx, configuration, `INSERT INTO narrow_rules (pattern, caller, condition, action) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (pattern, caller, condition) DO UPDATE SET action = excluded.action`, rule.Pattern, key(rule.Caller), key(rule.When), string(rule.Action))
+	_, err = s.exec(ctx, configuration, `INSERT INTO narrow_rules (pattern, caller, condition, action, by_other) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (pattern, caller, condition) DO UPDATE SET action = excluded.action, by_other = excluded.by_other`,
+		rule.Pattern, key(rule.Caller), key(rule.When), string(rule.Action), bit(rule.ByOther))
 	return err
 }
 

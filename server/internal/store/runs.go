@@ -49,6 +49,7 @@ func (s *Store) Runs(ctx context.Context, f runs.Filter) ([]runs.Summary, error)
 		}
 	}
 	where(f.Caller != "", `caller = ?`, key(f.Caller))
+	where(f.Holder != "", `? IN (person, caller_id)`, key(f.Holder))
 	where(f.Status != "", liveStatus+` = ?`, key(string(f.Status)))
 	where(f.Source != "", `EXISTS (SELECT 1 FROM calls WHERE run = runs.id AND source = ?)`, key(f.Source))
 	where(f.From != "", `parent <> '' AND parent = ?`, key(f.From))

@@ -55,7 +55,7 @@ func (s *Store) PutSchedule(ctx context.Context, schedule admin.Schedule, previo
 	if err != nil {
 		return err
 	}
-	return s.write(ctx, durable, func(tx *transaction) error {
+	return s.write(ctx, durable|audited, func(tx *transaction) error {
 		_, err := tx.ExecContext(ctx, `INSERT INTO schedules (name, paused, record) VALUES ($1, $2, $3)
 			ON CONFLICT (name) DO UPDATE SET paused = excluded.paused, record = excluded.record`, schedule.Name, bit(schedule.Paused), record)
 		if err == nil && previous != nil {
@@ -73,7 +73,7 @@ func (s *Store) SchedulePrevious(ctx context.Context, name string) ([]byte, erro
 
 // DeleteSchedule removes a schedule, and stops the runs of its caller.
 func (s *Store) DeleteSchedule(ctx context.Context, name, caller string) error {
-	return s.write(ctx, durable|announced, func(tx *transaction) error {
+	return s.write(ctx, durable|announced|audited, func(tx *transaction) error {
 		if _, err := tx.ExecContext(ctx, `DELETE FROM schedules WHERE name = $1`, name); err != nil {
 			return err
 		}

@@ -34,9 +34,14 @@ type SourceStats struct {
 	Median, P95 time.Duration
 }
 
-// Stats sums up the runs and calls that started in some steps of time.
-func (s *Store) Stats(ctx context.Context, from time.Time, step time.Duration, steps int) (*Stats, error) {
+// Stats sums up the runs and calls that started in some steps of time: one holder's, or with "" everyone's.
+func (s *Store) Stats(ctx context.Context, holder string, from time.Time, step time.Duration, steps int) (*Stats, error) {
 	period := []any{micros(from), step.Microseconds(), micros(from.Add(step * time.Duration(steps)))}
+	var ownRuns, ownCalls string
+	if holder != "" {
+		period, ownRuns = append(period, key(holder)), ` AND $4 IN (person, caller_id)`
+		ownCalls = ` AND EXISTS (SELECT 1 FROM runs WHERE id = calls.run` + ownRuns + `)`
+	}
 	stats := &Stats{Steps: make([]RunTotals, steps)}
 	_, err := collect(ctx, s.db, func(rows *sql.Rows, i *int) error {
 		var t RunTotals
@@ -47,7 +52,7 @@ func (s *Store) Stats(ctx context.Context, from time.Time, step time.Duration, s
 		stats.Steps[*i], stats.Total = t, RunTotals{all.Runs + t.Runs, all.Failed + t.Failed, all.Fetched + t.Fetched, all.Returned + t.Returned}
 		return nil
 	}, `SELECT (started - $1) / $2, COUNT(*), COUNT(*) FILTER (WHERE status IN ('failed', 'interrupted')), CAST(SUM(fetched) AS BIGINT), CAST(SUM(returned) AS BIGINT)
-		FROM runs WHERE started >= $1 AND started < $3 GROUP BY 1`, period...)
+		FROM runs WHERE started >= $1 AND started < $3`+ownRuns+` GROUP BY 1`, period...)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +61,7 @@ func (s *Store) Stats(ctx context.Context, from time.Time, step time.Duration, s
 			CASE WHEN took < 10000 THEN took / 100 * 100 WHEN took < 100000 THEN took / 1000 * 1000
 				WHEN took < 1000000 THEN took / 10000 * 10000 WHEN took < 10000000 THEN took / 100000 * 100000 ELSE took / 1000000 * 1000000 END,
 			(started - $1) / $2, COUNT(*), COUNT(*) FILTER (WHERE outcome <> 'done'), CAST(SUM(took) AS BIGINT)
-		FROM calls WHERE started >= $1 AND started < $3 AND source <> '' AND outcome <> 'skipped' AND (outcome <> 'unknown' OR took > 0)
+		FROM calls WHERE started >= $1 AND started < $3 AND source <> '' AND outcome <> 'skipped' AND (outcome <> 'unknown' OR took > 0)`+ownCalls+`
 		GROUP BY 1, 2, 3 ORDER BY 1, 2`, period...)
 	if err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ func testStats(t *testing.T, p place) {
 	add("", toolsproxy.Done, 0, ms) // a search
 	ok(t, s.Save(t.Context(), batch))
 
-	equal(t, "the stats", must(s.Stats(t.Context(), from, time.Hour, 2)), &store.Stats{
+	equal(t, "the stats", must(s.Stats(t.Context(), "", from, time.Hour, 2)), &store.Stats{
 		Total: store.RunTotals{Runs: 3, Failed: 2, Fetched: 9 << 30, Returned: 30},
 		Steps: []store.RunTotals{{Runs: 2, Failed: 1, Fetched: 6 << 30, Returned: 20}, {Runs: 1, Failed: 1, Fetched: 3 << 30, Returned: 10}},
 		Sources: []store.SourceStats{{
@@ -61,6 +61,6 @@ func BenchmarkStats(b *testing.B) {
 	}
 	ok(b, s.Save(b.Context(), batch))
 	for b.Loop() {
-		must(s.Stats(b.Context(), from, time.Hour, 24))
+		must(s.Stats(b.Context(), "", from, time.Hour, 24))
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/dotcall/dotcall/toolsproxy"
 )
 
 // An engine is what SQLite and PostgreSQL do differently.
@@ -45,6 +47,8 @@ type transaction struct {
 	*sql.Tx
 	conn   *sql.Conn
 	engine engine
+	// unchanged says that the write found nothing to change, so there is nothing to record.
+	unchanged bool
 }
 
 // beginOn runs a statement to set the connection up, if there is one, and then begins.
@@ -157,8 +161,9 @@ const (
 	durable   writeMode = 1 << iota // wait for the disk
 	announced                       // wake those who wait for a change
 	revised                         // raise the revision
+	audited                         // record the change that the context names, if it names one
 
-	configuration = durable | announced | revised
+	configuration = durable | announced | revised | audited
 )
 
 // write runs one transaction.
@@ -169,14 +174,20 @@ func (s *Store) write(ctx context.Context, mode writeMode, body func(*transactio
 	}
 	defer tx.conn.Close()
 	defer tx.Rollback() //nolint:errcheck // it does nothing after a commit
-	if mode&revised != 0 {
+	change, named := toolsproxy.ChangeIn(ctx)
+	if named = named && mode&audited != 0; named || mode&revised != 0 {
 		// First, so that on PostgreSQL changes to the configuration queue on this row.
-		if _, err := tx.ExecContext(ctx, `UPDATE revision SET n = n + 1`); err != nil {
+		if _, err := tx.ExecContext(ctx, `UPDATE revision SET n = n + $1`, bit(mode&revised != 0)); err != nil {
 			return err
 		}
 	}
 	if err := body(tx); err != nil {
 		return err
+	}
+	if named && !tx.unchanged {
+		if err := recordChange(ctx, tx, change); err != nil {
+			return err
+		}
 	}
 	if mode&announced == 0 {
 		return tx.Commit()
@@ -200,6 +211,7 @@ func (s *Store) CheckWritable(ctx context.Context) error {
 func (s *Store) exec(ctx context.Context, mode writeMode, query string, args ...any) (touched bool, err error) {
 	err = s.write(ctx, mode, func(tx *transaction) error {
 		touched, err = execIn(ctx, tx, query, args...)
+		tx.unchanged = !touched
 		return err
 	})
 	return touched, err

@@ -20,13 +20,18 @@ func ticketHash(purpose, ticket string) string {
 
 // IssueTicket stores state as JSON, and returns the ticket for it.
 func (s *Store) IssueTicket(ctx context.Context, purpose string, state any, life time.Duration) (string, error) {
+	ticket := rand.Text()
+	return ticket, s.PutTicket(ctx, purpose, ticket, state, life)
+}
+
+// PutTicket is IssueTicket for a random name that is already chosen.
+func (s *Store) PutTicket(ctx context.Context, purpose, ticket string, state any, life time.Duration) error {
 	record, err := toJSON(state)
 	if err != nil {
-		return "", err
+		return err
 	}
-	ticket := rand.Text()
 	_, err = s.exec(ctx, 0, `INSERT INTO tickets (hash, expires, record) VALUES ($1, $2, $3)`, ticketHash(purpose, ticket), micros(time.Now().Add(life)), record)
-	return ticket, err
+	return err
 }
 
 // ReadTicket decodes the state of a ticket that is still good.

@@ -38,7 +38,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(append(comparisons(),
 		cel.Variable("args", cel.MapType(cel.StringType, cel.DynType)),
 		cel.Variable("tool", cel.StringType), cel.Variable("method", cel.StringType),
-		cel.Variable("path", cel.StringType), cel.Variable("caller", cel.StringType),
+		cel.Variable("path", cel.StringType), cel.Variable("caller", cel.StringType), cel.Variable("person", cel.StringType),
 		cel.Variable("run.writes", cel.DynType), cel.Variable("run.sources", names), cel.Variable(recentSources, names),
 		cel.CrossTypeNumericComparisons(true), cel.EnableErrorOnBadPresenceTest(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateTimestampLiterals(), cel.ValidateDurationLiterals()),
@@ -113,7 +113,7 @@ func mistake(text string, issues *cel.Issues) error {
 	first := issues.Errors()[0]
 	message := strings.TrimSuffix(first.Message, " (in container '')")
 	if strings.HasPrefix(message, "undeclared reference") {
-		message += ". There are args, tool, method, path, caller, run.writes, run.sources and recent.sources"
+		message += ". There are args, tool, method, path, caller, person, run.writes, run.sources and recent.sources"
 	}
 	lines, line, column := strings.Split(text, "\n"), first.Location.Line(), max(0, first.Location.Column())
 	if line < 1 || line > len(lines) {
@@ -140,10 +140,10 @@ func (noHints) EstimateCallCost(string, string, *cost.AstNode, []cost.AstNode) *
 // A Call is what a condition sees. It serves one goroutine at a time.
 type Call struct {
 	// Args may have a name twice, which stands for one whose value isn't certain.
-	Args                       sources.Value
-	Tool, Method, Path, Caller string
-	Writes                     int
-	Sources                    []string
+	Args                               sources.Value
+	Tool, Method, Path, Caller, Person string
+	Writes                             int
+	Sources                            []string
 	// Recent is called only if a condition needs it.
 	Recent func() ([]string, error)
 
@@ -196,6 +196,8 @@ func (v variables) ResolveName(name string) (any, bool) {
 		return call.Path, true
 	case "caller":
 		return call.Caller, true
+	case "person":
+		return call.Person, true
 	case "run.writes":
 		return call.Writes, true
 	case "run.sources":

@@ -29,6 +29,16 @@ type Rule struct {
 	When string `json:"when,omitempty"`
 	// Caller, if set, is the name of the one caller that the rule is for.
 	Caller string `json:"caller,omitempty"`
+	// ByOther makes an ask one that only someone other than the caller can approve.
+	ByOther bool `json:"byOther,omitempty"`
+}
+
+// Effect is the action in words.
+func (r Rule) Effect() string {
+	if r.ByOther {
+		return "ask someone else"
+	}
+	return string(r.Action)
 }
 
 // Name tells the rule from all others, whatever its action.
@@ -56,6 +66,9 @@ func (r Rule) Tidy() Rule {
 func (r Rule) Check() error {
 	if r.Action != Allow && r.Action != Ask && r.Action != Deny {
 		return fmt.Errorf("%q is not an action: use allow, ask or deny", r.Action)
+	}
+	if r.ByOther && r.Action != Ask {
+		return fmt.Errorf("only a rule that asks can require someone else's approval, and this one says %s", r.Action)
 	}
 	if len(r.Caller) > 500 || strings.ContainsAny(r.Caller, "*\x00") {
 		return fmt.Errorf("%.80q is not a caller: give one name, as the list of runs shows it, like token:ci", r.Caller)

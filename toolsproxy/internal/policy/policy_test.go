@@ -25,7 +25,7 @@ func TestPrecedence(t *testing.T) {
 		"crm.ab":                "crm.*b",
 	} {
 		namespace, name, _ := strings.Cut(id, ".")
-		if got := cmp.Or(NewSet(rules).Decide("", namespace, &sources.Tool{Name: name}, nil).Rule, &Rule{}); got.Pattern != want {
+		if got := cmp.Or(NewSet(rules).Decide(Who{}, namespace, &sources.Tool{Name: name}, nil).Rule, &Rule{}); got.Pattern != want {
 			t.Errorf("%s is decided by %q, want %q", id, got.Pattern, want)
 		}
 	}

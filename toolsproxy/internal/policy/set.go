@@ -22,7 +22,7 @@ type Set struct {
 	compiled sync.Map // a condition's text to a func() condition.Condition
 }
 
-// NewSet puts any deny first, and then each ask with a condition, which is a guard. Among the rest, the pattern
+// NewSet puts any deny first, and then the guards: each ask of someone else, and each with a condition. Among the rest, the pattern
 // with the most literal characters wins, then a rule with a condition or a caller, and then an ask.
 func NewSet(rules []Rule) *Set {
 	s := &Set{All: slices.Clone(rules)}
@@ -32,7 +32,7 @@ func NewSet(rules []Rule) *Set {
 		if a.Action == Deny || b.Action == Deny {
 			return cmp.Or(first(a.Action == Deny, b.Action == Deny), first(a.When == "", b.When == ""))
 		}
-		return cmp.Or(first(IsGuard(a), IsGuard(b)), literal(b)-literal(a), first(a.When+a.Caller != "", b.When+b.Caller != ""), first(a.Action == Ask, b.Action == Ask))
+		return cmp.Or(first(a.ByOther, b.ByOther), first(IsGuard(a), IsGuard(b)), literal(b)-literal(a), first(a.When+a.Caller != "", b.When+b.Caller != ""), first(a.Action == Ask, b.Action == Ask))
 	})
 	for _, rule := range s.All {
 		if rule.Action == Deny && rule.When == "" {
@@ -44,18 +44,24 @@ func NewSet(rules []Rule) *Set {
 }
 
 // IsGuard reports whether a rule beats every allow, and every earlier answer for the run.
-func IsGuard(r Rule) bool { return r.Action == Ask && r.When != "" }
+func IsGuard(r Rule) bool { return r.Action == Ask && (r.When != "" || r.ByOther) }
 
-// IsFor reports whether a rule is for a caller.
-func IsFor(r Rule, caller string) bool { return r.Caller == "" || r.Caller == caller }
+// Who is the name of a caller, and that of the person it belongs to, if any.
+type Who struct{ Name, Person string }
+
+// IsFor reports whether a rule is for a caller. A deny or an ask for a person holds
+// for their tokens and schedules too, or they could get round it by making one.
+func IsFor(r Rule, caller Who) bool {
+	return r.Caller == "" || r.Caller == caller.Name || r.Caller == caller.Person && r.Action != Allow
+}
 
 // HidesAny reports whether [Set.Hides] can be true for a caller.
-func (s *Set) HidesAny(caller string) bool {
+func (s *Set) HidesAny(caller Who) bool {
 	return slices.ContainsFunc(s.hiding, func(r Rule) bool { return IsFor(r, caller) })
 }
 
 // Hides reports whether a tool is denied to a caller, whatever its arguments.
-func (s *Set) Hides(caller, namespace string, tool *sources.Tool) bool {
+func (s *Set) Hides(caller Who, namespace string, tool *sources.Tool) bool {
 	return slices.ContainsFunc(s.hiding, func(r Rule) bool { return IsFor(r, caller) && Matches(r, namespace, tool) })
 }
 
@@ -124,7 +130,7 @@ type Decision struct {
 
 // Decide picks the rule for a call. If that is nil, no condition is evaluated, and none holds.
 // One that can't be checked makes a deny or an ask apply, and an allow not.
-func (s *Set) Decide(caller, namespace string, tool *sources.Tool, call func() *condition.Call) (d Decision) {
+func (s *Set) Decide(caller Who, namespace string, tool *sources.Tool, call func() *condition.Call) (d Decision) {
 	const listed = 5
 	m := s.matching(namespace, tool)
 	var facts *condition.Call

@@ -40,6 +40,8 @@ type Script struct {
 	MaxWrites int       `json:"maxWrites,omitempty"`
 	By        string    `json:"by"`
 	Saved     time.Time `json:"saved"`
+	// Person is the id of the member whose script it is. It is empty for one that an admin or a token of nobody's saved.
+	Person string `json:"person,omitempty"`
 }
 
 // Tidy returns the script as it is stored, or what is wrong with it. It doesn't read the code.

@@ -109,12 +109,12 @@ type outcome struct {
 type grant struct {
 	tool, origin, reason string
 	narrow               string // if set, the only Question.Narrow that it covers
-	write                bool
+	write, byOther       bool
 }
 
 func grantFor(q toolsproxy.Question) grant {
 	origin, _ := outbound.ParseOrigin(q.URL) // a built-in tool or a local program has none
-	return grant{tool: q.Tool, origin: origin, reason: q.Reason, write: q.Write}
+	return grant{tool: q.Tool, origin: origin, reason: q.Reason, write: q.Write, byOther: q.ByOther}
 }
 
 // New returns an empty List. changed is called when [List.Pending] may have changed.
@@ -132,7 +132,9 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 	if w == nil {
 		w = newWaiter(a)
 		if by, granted := l.enqueue(w); granted {
-			return grantedBy(by), nil
+			d := grantedBy(by)
+			d.ByOther = a.ByOther
+			return d, nil
 		}
 	}
 	if len(w.done) == 0 {
@@ -141,7 +143,7 @@ func (l *List) Ask(ctx context.Context, a Approval, park func() (unpark func()))
 	for wait := time.Until(w.Expires); ; wait = retryDelay {
 		select {
 		case o := <-w.done:
-			o.Life, o.Granted = w.Expires.Sub(w.Created), strings.HasSuffix(o.By, forTheRun)
+			o.Life, o.Granted, o.ByOther = w.Expires.Sub(w.Created), strings.HasSuffix(o.By, forTheRun), w.ByOther
 			return o.Decision, o.err
 		case <-time.After(wait):
 			l.Publish()
@@ -342,7 +344,7 @@ func (l *List) remember(a Approval, d Decision) {
 			given.narrow = a.Narrow
 		}
 		plain := given
-		plain.reason = ""
+		plain.reason, plain.byOther = "", false
 		l.granted[given], l.granted[plain] = d.By+forTheRun, d.By+forTheRun
 	}
 }
