@@ -14,9 +14,7 @@ import (
 	"context"
 	"embed"
 	"log/slog"
-	"maps"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/dotcall/dotcall/server/internal/oidc"
@@ -103,9 +101,7 @@ func (c *console) routes() *http.ServeMux {
 	return mux
 }
 
-// Routes lists the patterns that need a session, so that a test can try each as each role.
-func Routes() []string { return slices.Sorted(maps.Keys(pages())) }
-
+// pages are those that need a session.
 func pages() map[string]handler {
 	return map[string]handler{
 		"POST /signout": (*request).signOut,

@@ -185,7 +185,8 @@ func (req *request) showError(err error) {
 	case errors.Is(err, admin.ErrNotFound):
 		known = refusal{http.StatusNotFound, req.explain(err)}
 	case errors.Is(err, toolsproxy.ErrForbidden):
-		known = refusal{http.StatusForbidden, req.explain(err)}
+		text := req.explain(err) // it starts with a word of ours
+		known = refusal{http.StatusForbidden, strings.ToUpper(text[:1]) + text[1:] + "."}
 	case req.ctx.Err() != nil:
 		return
 	default:

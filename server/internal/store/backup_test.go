@@ -22,7 +22,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-const formatLine = "dotcall backup 5\n"
+const formatLine = "dotcall backup 6\n"
 
 // fill puts a row in every table that a backup holds.
 func fill(t testing.TB, s *store.Store) {
@@ -32,6 +32,8 @@ func fill(t testing.TB, s *store.Store) {
 		ok(t, s.PutSource(ctx, sources.Record{Config: sources.Config{Namespace: "shop"}, ContentID: content}, map[string][]byte{"document": {0, 255}}))
 	}
 	ok(t, s.PutRule(ctx, toolsproxy.Rule{Pattern: "shop.*", Action: toolsproxy.Deny}))
+	ok(t, s.PutRule(ctx, toolsproxy.Rule{Pattern: "bank.*", Action: toolsproxy.Ask, ByOther: true}))
+	ok(t, s.PutPerson(toolsproxy.Actor{Name: "ann"}.Changing(ctx, toolsproxy.Change{Subject: "role"}), admin.Person{ID: "person:bo", Given: toolsproxy.AdminRole}))
 	ok(t, s.PutRule(ctx, toolsproxy.Rule{Pattern: "shop.*", Action: toolsproxy.Allow, When: "true", Caller: "local"}))
 	ok(t, s.Save(ctx, runs.Batch{Contacts: []runs.Contact{{CallerID: "local", Source: "shop"}}}))
 	ok(t, s.PutSecret(ctx, credentials.Record{Name: "key", Sealed: []byte{0, 255}, Updated: time.Now()}))
@@ -40,6 +42,7 @@ func fill(t testing.TB, s *store.Store) {
 	ok(t, s.PutSchedule(ctx, admin.Schedule{Name: "nightly", Script: "job", Paused: true}, []byte{0, 255})) // a restore pauses it
 	must(s.SetRetention(ctx, store.Retention{Age: time.Hour}))
 	whole := newRun("whole", runs.Completed, 0)
+	whole.Person = "person:bo"
 	whole.Code, whole.Whole, whole.Fetched = "<\x00😀\u2028>", &sandbox.Value{JSON: []byte(`1`)}, 1<<62+1
 	write := newCall("whole", 1, toolsproxy.Done)
 	write.SealedAnswer = []byte{0, 255}
