@@ -20,6 +20,7 @@ import (
 	"github.com/dotcall/dotcall/outbound/outboundtest"
 	"github.com/dotcall/dotcall/server"
 	"github.com/dotcall/dotcall/tests/internal/harness"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
@@ -146,6 +147,17 @@ func wantScheduleToGoOn(t *testing.T, e *harness.Embedded) {
 	harness.WantWords(t, harness.JSON(schedule)+string(run.Result), "Asia/Tokyo", `[2,[2,"first"]]`)
 }
 
+func wantPeopleToStay(t *testing.T, e *harness.Embedded, annsToken *harness.Client) {
+	sent := len(e.Spy.Requests())
+	annsToken.Value(`await tools.own.orders.list()`)
+	harness.WantWords(t, e.Spy.Requests()[sent].Header.Get("Authorization"), "the-key-of-ann")
+	people, peopleErr := e.Admin().People(t.Context())
+	rules, rulesErr := e.Admin().Rules(t.Context())
+	changes, err := e.Admin().Changes(t.Context(), admin.ChangeFilter{})
+	ok(t, errors.Join(peopleErr, rulesErr, err))
+	harness.WantWords(t, harness.JSON(people)+harness.JSON(rules)+harness.JSON(changes), `"given":"approver"`, `"byOther":true`, `"subject":"role","name":"person:ann"`)
+}
+
 func storeFormat(t *testing.T, dir string) {
 	ok(t, os.MkdirAll(filepath.Dir(dir), 0o755))
 	ok(t, os.Mkdir(dir, 0o755))
@@ -164,7 +176,11 @@ func storeFormat(t *testing.T, dir string) {
 	home.Run("schedule", "add", "yearly", "job", "--cron", "@yearly", "--timezone", "Asia/Tokyo", "--input", `{"n": 2}`)
 	home.Run("schedule", "run", "yearly")
 	home.Run("schedule", "pause", "yearly")
-	token := newToken(home, "ci", "--read-only", "--when", `!has(args.id) || args.id != 2`)
+	home.Run("source", "add", "own", api.ShopURL(), "--bearer", "own_key", "--per-caller")
+	home.Run("policy", "set", "own.orders.delete", "ask", "--by-other")
+	home.Run("person", "role", "person:ann", "approver")
+	home.Pipe("the-key-of-ann", "secret", "set", "own_key", "--for", "person:ann")
+	token := newToken(home, "ci", "--read-only", "--when", `!has(args.id) || args.id != 2`, "--for", "person:ann")
 	served := home.Serve("--keep-for", "36500d", "--limit-approval", "36500d")
 	served.Connect(harness.Accepting()).Value(`await tools.shop.orders.delete({id: 1}); console.log("deleted"); return "x".repeat(30_000)`)
 	client := served.Connect(harness.ClientOptions{})
@@ -208,12 +224,15 @@ func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
 	for query, words := range map[string][]string{
 		"list the orders": {"shop.orders.list", "status"}, "repeat a note": {"notes.echo", "text"}, "find a book": {"library.query.book", "id"},
 	} {
-		harness.WantWords(t, harness.JSON(client.Search(harness.Args{"query": query, "limit": 1}).Items), words...)
+		harness.WantWords(t, harness.JSON(client.Search(harness.Args{"query": query, "limit": 2}).Items), words...)
 	}
 	client.Want(`return [await tools.shop.orders.list(), await tools.notes.echo({text: "hi"}), await tools.library.query.book({id: 1})]`, `[{"ok":true},{"text":"hi"},{"title":"Emma"}]`)
 	harness.WantWords(t, e.Spy.Requests()[0].Header.Get("Authorization"), secretValue)
 	client.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "rule")
 	client.WantError(`await tools.shop.orders.delete({id: 1})`, "DeniedError", "read-only")
+	if format >= "6" {
+		wantPeopleToStay(t, e, client)
+	}
 	if format >= "5" {
 		wantScheduleToGoOn(t, e)
 	}
