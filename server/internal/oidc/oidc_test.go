@@ -125,7 +125,7 @@ func TestScopes(t *testing.T) {
 		{[]string{"dotcall:write"}, claims{"permissions": []string{"dotcall:sources"}}, toolsproxy.Scope{AddSources: true}},
 	} {
 		v, _ := start(tc.grant, key)
-		if diff := cmp.Diff(toolsproxy.Caller{Name: "oidc:alice@login.example", Scope: tc.want}, must(v.Caller(t.Context(), sign(key, tc.claims)))); diff != "" {
+		if diff := cmp.Diff(toolsproxy.Caller{Name: "oidc:alice@login.example", Person: "oidc:alice@login.example", Scope: tc.want}, must(v.Caller(t.Context(), sign(key, tc.claims)))); diff != "" {
 			t.Errorf("%v and %v:\n%s", tc.grant, tc.claims, diff)
 		}
 	}

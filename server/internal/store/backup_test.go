@@ -171,9 +171,9 @@ func testBadBackup(t *testing.T, p place) {
 	refused([]byte("dotcall backup 9999\n"), "Upgrade dotcall")
 	refused(slices.Concat(good, good), "damaged")
 	refused(edited(`"rules"`, `"rules; DROP TABLE runs"`), "damaged")
-	refused(edited(`["shop.*","deny"]`, `["shop.*"]`), "damaged")
-	refused(edited(`["shop.*","deny"]`, `["shop.*",7]`), "damaged")
-	refused(edited(`["shop.*","deny"]`, `["shop.*",null]`), "nothing was changed")
+	refused(edited(`["shop.*","deny",0]`, `["shop.*"]`), "damaged")
+	refused(edited(`["shop.*","deny",0]`, `["shop.*",7,0]`), "damaged")
+	refused(edited(`["shop.*","deny",0]`, `["shop.*",null,0]`), "nothing was changed")
 	refused(edited(`{"table":""}`, ``), "damaged")
 	for end := len(good) - 1; end > len(formatLine); end -= 1 + (len(good)-end)/8 {
 		refused(good[:end], "damaged or cut short")
