@@ -77,6 +77,8 @@ type Request struct {
 	// limit and four times as long. A document is often hosted by a third
 	// party, so credentials go only after a 401 or 403 without them.
 	Document bool
+	// CheckRedirect, if set, is asked before a redirect is followed. It refuses with a [*BlockedError].
+	CheckRedirect func(next Request) error
 }
 
 // A Response is the last answer to a [Request], of any status.

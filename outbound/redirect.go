@@ -45,6 +45,11 @@ func (c *Client) follow(ctx context.Context, req Request, authorize bool) (*exch
 		if hops == maxRedirects {
 			return nil, &NetworkError{Origin: Origin(req.URL), MayHaveArrived: true, Err: errRedirectLoop}
 		}
+		if req.CheckRedirect != nil {
+			if err := req.CheckRedirect(next); err != nil {
+				return nil, afterRedirect(err, req)
+			}
+		}
 		if Origin(next.URL) != Origin(req.URL) {
 			if err := c.leaveOrigin(&next); err != nil {
 				return nil, afterRedirect(err, req)

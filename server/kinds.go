@@ -8,6 +8,7 @@ import (
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/folder"
 	"github.com/dotcall/dotcall/sources/graphql"
+	"github.com/dotcall/dotcall/sources/httpapi"
 	mcpsource "github.com/dotcall/dotcall/sources/mcp"
 	"github.com/dotcall/dotcall/sources/openapi"
 )
@@ -22,6 +23,7 @@ func (s *Server) kinds() []sources.Kind {
 	// A program may have had a kind of its own by one of these names before dotcall did, so its own wins.
 	for _, kind := range []sources.Kind{
 		folder.New(func() string { return s.opts.DataDir }), // a temporary one isn't made yet
+		httpapi.New(openapi.PrepareBare),
 	} {
 		if !slices.ContainsFunc(s.opts.Kinds, func(own sources.Kind) bool { return own.Name() == kind.Name() }) {
 			kinds = append(kinds, kind)

@@ -57,6 +57,7 @@ func commandFor(h hint.Hint) string {
 		hint.SetBaseURL:    "add the source again with --base-url",
 		hint.SetHeader:     "set it with `dotcall source add --header`",
 		hint.PickKind:      "pick one with --kind",
+		hint.UseHTTPKind:   "add the API's base URL with --kind http, which needs no document",
 		hint.AddSource:     "add it with `dotcall source add`",
 		hint.ImportServers: "import a client's list of servers with `dotcall source import FILE`",
 		hint.RefreshSource: "run `dotcall source refresh " + name + "`",

@@ -62,6 +62,8 @@ type Config struct {
 	Location string `json:"location,omitempty"`
 	// BaseURL is where calls go, whatever the document says.
 	BaseURL string `json:"baseUrl,omitempty"`
+	// Description is the owner's word on what the source is for. It takes the place of its title.
+	Description string `json:"description,omitempty"`
 
 	// Command is a local program to run, with Env and with the variables that
 	// SecretEnv maps to the names of secrets.

@@ -43,6 +43,9 @@ func (c *call) verdictOn(facts func() *condition.Call) Verdict {
 		caller.Patterns = nil
 	}
 	verdict := c.view.judge(caller, c.target.namespace, &tool, facts)
+	if facts != nil {
+		verdict = c.judgeFreePath(caller, &tool, facts, verdict)
+	}
 	if granted && facts != nil {
 		grantor.applyGrant(c, &verdict)
 	}
@@ -125,7 +128,7 @@ func (c *call) factsOf(ctx context.Context, address string, args sources.Value) 
 		facts.Writes--
 	}
 	if u, err := url.Parse(address); err == nil {
-		facts.Path = u.Path
+		facts.Path, facts.EscapedPath = u.Path, u.EscapedPath()
 	}
 	facts.Recent = sync.OnceValues(func() ([]string, error) {
 		store, ok := s.proxy.opts.Rules.(recentStore)

@@ -20,7 +20,8 @@ type Verdict struct {
 	// Note says which conditions could make it otherwise.
 	Note string `json:"note,omitempty"`
 
-	grantor string // the saved script whose grant allows it
+	grantor  string // the saved script whose grant allows it
+	borrowed bool   // Rule is about another source, and Reason says all
 }
 
 const serverIsReadOnly = "dotcall was started read-only"
@@ -124,6 +125,7 @@ func (v Verdict) guard() string {
 func (v Verdict) refusal() error {
 	reason := v.Reason
 	switch {
+	case v.borrowed:
 	case v.Rule != nil && v.Rule.When != "":
 		reason = fmt.Sprintf("the policy rule `%s` denies it, because %s. %s", v.Rule.Name(), v.Reason, strings.TrimSuffix(v.Note, "."))
 	case v.Rule != nil:

@@ -23,6 +23,7 @@ const (
 	SetBaseURL    Code = "set base URL"
 	SetHeader     Code = "set header"
 	PickKind      Code = "pick kind"
+	UseHTTPKind   Code = "use the http kind"
 	AddSource     Code = "add source"
 	ImportServers Code = "import servers"
 	RefreshSource Code = "refresh source" // the source

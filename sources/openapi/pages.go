@@ -115,6 +115,9 @@ func (c *call) sendAll(ctx context.Context, observer sources.Observer) (*outboun
 	send := func(req outbound.Request) (*outbound.Response, *sources.Result, error) {
 		if requests++; requests > 1 {
 			allowed, rerouted, err := c.judgePage(ctx, observer, req)
+			if err == nil && c.bare != nil {
+				err = c.bare.Check(allowed)
+			}
 			if err == nil {
 				err = observer.Request()
 			}

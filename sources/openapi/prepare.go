@@ -26,6 +26,7 @@ type call struct {
 	outline func() []byte
 	sent    []sources.Member // the arguments, after conversion
 	adapter adapt.Adapter    // also collects the call's warnings
+	bare    *exchange.Bare   // set if no document describes the call
 }
 
 func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
@@ -37,6 +38,11 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 		return nil, sources.Errorf(sources.SourceError, "there is no server to call: %v. %s", op.server.err, needsBaseURL).With(hint.SetBaseURL, "")
 	}
 	c := &call{source: s, id: s.namespace + "." + tool.Name, op: op, opts: opts, adapter: adapt.Adapter{Type: s.Type}}
+	return c.prepare(tool, args)
+}
+
+func (c *call) prepare(tool sources.Tool, args sources.Value) (*sources.Call, error) {
+	op, opts := c.op, c.opts
 	if err := c.build(args); err != nil {
 		if _, named := errors.AsType[*sources.Error](err); named {
 			return nil, err
@@ -176,6 +182,9 @@ func (c *call) invoke(ctx context.Context, observer sources.Observer) (*sources.
 	var resp *outbound.Response
 	var result *sources.Result
 	var err error
+	if c.bare != nil {
+		c.request.CheckRedirect = func(next outbound.Request) error { return c.checkRedirect(ctx, observer, next) }
+	}
 	if c.opts.All {
 		resp, result, err = c.sendAll(ctx, observer)
 	} else {

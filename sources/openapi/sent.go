@@ -80,6 +80,9 @@ func (op *operation) pathArguments() (names []string) {
 
 // pageArguments returns the arguments with whatever a further page has changed.
 func (c *call) pageArguments(page outbound.Request) sources.Value {
+	if c.bare != nil {
+		return c.bare.Arguments(page)
+	}
 	args := c.arguments()
 	replace := func(place, name string, values []string) {
 		for _, in := range c.op.inputs {

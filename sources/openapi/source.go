@@ -25,7 +25,8 @@ type source struct {
 	reader      *document.Reader
 	types       *spec.Types
 	decoder     spec.Decoder
-	operations  memo.Map[*operation] // by the tool's method and Key, which is the $ref of its path item
+	operations  memo.Map[*operation]     // by the tool's method and Key, which is the $ref of its path item
+	allTools    memo.Map[[]sources.Tool] // has one entry
 }
 
 // An operation is a decoded tool. It doesn't change once it is made.

@@ -169,7 +169,7 @@ func (d *draft) differences() (names []string) {
 		"command": slices.Equal(now.Command, was.Command), "env": maps.Equal(now.Env, was.Env), "secretEnv": maps.Equal(now.SecretEnv, was.SecretEnv),
 		"include": slices.Equal(now.Include, was.Include), "exclude": slices.Equal(now.Exclude, was.Exclude),
 		"reads": slices.Equal(now.Reads, was.Reads), "writes": slices.Equal(now.Writes, was.Writes), "sensitive": slices.Equal(now.Sensitive, was.Sensitive),
-		"timeout": now.Timeout == was.Timeout, "auth": sameAuth, "names": d.keepsNames(),
+		"timeout": now.Timeout == was.Timeout, "auth": sameAuth, "names": d.keepsNames(), "description": now.Description == was.Description,
 	} {
 		if !same {
 			names = append(names, name)

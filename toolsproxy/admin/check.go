@@ -5,11 +5,15 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
+
+const maxDescription = 500
 
 func checkNamespace(name string) error {
 	const lower, rest = "abcdefghijklmnopqrstuvwxyz", "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -30,6 +34,9 @@ func checkConfig(config sources.Config) error {
 		if err := policy.CheckPattern(pattern); err != nil {
 			return sources.Errorf(sources.ArgumentError, "%v", err)
 		}
+	}
+	if utf8.RuneCountInString(config.Description) > maxDescription || strings.ContainsFunc(config.Description, unicode.IsControl) {
+		return sources.Errorf(sources.ArgumentError, "a source's description must be one line of at most %d characters, since every search that lists the source shows it", maxDescription)
 	}
 	if isURL(config.Location) {
 		if err := checkURL(config.Location); err != nil {

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,6 +44,7 @@ func (a *Admin) load(ctx context.Context, d draft, t terms) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	l.Title = cmp.Or(l.config.Description, l.Title)
 	if len(l.sentCredentials) > 0 {
 		a.maskContent(l)
 	}
@@ -156,7 +158,7 @@ func readFile(path string, limit int64) ([]byte, error) {
 
 // loadAnyKind fills in l's content and kind. It tries each kind in turn when none was given.
 func (a *Admin) loadAnyKind(ctx context.Context, l *loaded, in sources.LoadInput) error {
-	kinds := a.apiKinds()
+	kinds := slices.DeleteFunc(a.apiKinds(), takesBaseURL) // that would accept any URL
 	if l.config.Kind != "" {
 		kind := a.opts.Catalog.Kind(l.config.Kind)
 		if kind == nil {
@@ -195,7 +197,7 @@ func (d draft) previous(kind string) (tools []sources.Tool) {
 	return tools
 }
 
-// apiKinds lists the kinds that a script may add, and that are tried on a source of unknown kind.
+// apiKinds lists the kinds that a script may add.
 func (a *Admin) apiKinds() []sources.Kind {
 	return slices.DeleteFunc(slices.Clone(a.opts.Catalog.Kinds()), takesFolder)
 }

@@ -1,13 +1,11 @@
 package admin
 
 import (
-	"net/netip"
-	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/toolsproxy/internal/route"
 )
 
 // originsOf returns the origins of those arguments that are URLs.
@@ -42,23 +40,5 @@ func without(origins, these []string) []string {
 }
 
 func leadsToAny(origin string, origins []string) bool {
-	return slices.ContainsFunc(origins, func(other string) bool { return sameService(origin, other) })
-}
-
-// sameService reports whether two origins plainly lead to one place: they
-// differ at most in http against https, or in how they spell loopback.
-func sameService(a, b string) bool {
-	service := func(origin string) string {
-		u, err := url.Parse(origin)
-		if err != nil {
-			return origin
-		}
-		host := u.Hostname()
-		addr, _ := netip.ParseAddr(host) // a name gives the zero address, which is neither
-		if addr = addr.Unmap(); addr.IsLoopback() || addr.IsUnspecified() || strings.HasSuffix("."+host, ".localhost") {
-			host = "localhost"
-		}
-		return host + " " + u.Port()
-	}
-	return service(a) == service(b)
+	return slices.ContainsFunc(origins, func(other string) bool { return route.SameService(origin, other) })
 }

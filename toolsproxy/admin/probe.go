@@ -33,6 +33,9 @@ func (a *Admin) ProbeSource(ctx context.Context, namespace string) (saw string, 
 		}
 		return "the folder " + config.Location + " can be opened", false, nil
 	}
+	if takesBaseURL(a.opts.Catalog.Kind(config.Kind)) {
+		return a.probeBase(ctx, entry)
+	}
 	if len(config.Command) > 0 || !a.takesDocument(config.Kind) && isURL(config.Location) && config.BaseURL == "" {
 		return a.probeListing(ctx, namespace)
 	}
@@ -116,17 +119,45 @@ func (a *Admin) probeOrigin(ctx context.Context, entry *sources.Entry) (saw stri
 	if len(entry.Origins) == 0 {
 		return "", false, hint.With(errors.New("its document names no server"), hint.SetBaseURL, "")
 	}
-	address, err := url.Parse(entry.Origins[0] + "/")
-	if err != nil {
-		return "", false, err
-	}
-	client := a.opts.Client(config)
-	client.Authorizer = a.opts.Vault.Authorizer(credentials.Access{Source: config.Namespace, Profile: config.Credentials, Origins: entry.Origins})
-	if _, err := client.Do(ctx, outbound.Request{Method: http.MethodHead, URL: address, Header: http.Header{}}); err != nil {
+	if _, err := a.head(ctx, entry, entry.Origins[0]+"/"); err != nil {
 		return "", false, err
 	}
 	if len(config.Credentials.Auth) > 0 {
 		return entry.Origins[0] + " answers. Its credentials are there, but no plain read could try them", false, nil
 	}
 	return entry.Origins[0] + " answers", false, nil
+}
+
+// probeBase asks only for the base URL, since no other route is known.
+func (a *Admin) probeBase(ctx context.Context, entry *sources.Entry) (saw string, doubt bool, err error) {
+	base := cmp.Or(entry.Config.BaseURL, entry.Config.Location)
+	resp, err := a.head(ctx, entry, base)
+	switch {
+	case err != nil:
+		return "", false, err
+	case resp.Status == http.StatusUnauthorized:
+		return "", false, hint.With(fmt.Errorf("HEAD %s answers 401: the credential is wrong or missing", base), hint.ShowSource, entry.Config.Namespace)
+	case resp.Status/100 == 3:
+		return "HEAD " + base + " answers with a redirect", false, nil
+	case resp.Status/100 == 2:
+		return fmt.Sprintf("HEAD %s answers %d", base, resp.Status), false, nil
+	}
+	return fmt.Sprintf("HEAD %s answers %d, so it is in reach. Only a call to one of its routes can show more", base, resp.Status), resp.Status >= http.StatusInternalServerError, nil
+}
+
+// head sends a HEAD with a source's credentials, and follows no redirect.
+func (a *Admin) head(ctx context.Context, entry *sources.Entry, address string) (*outbound.Response, error) {
+	target, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	config := entry.Config
+	client := a.opts.Client(config)
+	client.Authorizer = a.opts.Vault.Authorizer(credentials.Access{Source: config.Namespace, Profile: config.Credentials, Origins: entry.Origins})
+	redirected := &outbound.BlockedError{Origin: entry.Origins[0], Reason: "a probe needs no second answer"}
+	resp, err := client.Do(ctx, outbound.Request{Method: http.MethodHead, URL: target, Header: http.Header{}, CheckRedirect: func(outbound.Request) error { return redirected }})
+	if errors.Is(err, redirected) {
+		return &outbound.Response{Status: http.StatusFound}, nil
+	}
+	return resp, err
 }

@@ -30,6 +30,9 @@ func object(required []string, fields ...sources.Property) *sources.Schema {
 
 func addSchema(kind sources.Kind, namespace sources.Property) *sources.Schema {
 	schema := object([]string{"namespace", "url"}, namespace, field("url", text("The endpoint")))
+	if takesBaseURL(kind) {
+		schema.Properties[1].Schema = text("The base URL of an API that has no document")
+	}
 	if described, ok := kind.(sources.Described); ok && described.TakesDocument() {
 		schema = object([]string{"namespace", "spec"}, namespace,
 			field("spec", &sources.Schema{Types: []string{"string", "object", "bytes"}, Description: "A URL, JSON or YAML text, or an object"}),

@@ -37,6 +37,9 @@ func (a *Admin) planAdd(ctx context.Context, caller toolsproxy.Caller, source Ne
 	verb := "Add"
 	if d.old != nil {
 		verb = "Replace"
+		if was := d.old.Config; takesBaseURL(a.opts.Catalog.Kind(was.Kind)) && was.Kind == d.config.Kind && was.Location != d.config.Location {
+			return nil, sources.Errorf(sources.DeniedError, "a script can't give the source %s another base URL. Use another namespace", was.Namespace).With(hint.AddSource, "")
+		}
 		if err := d.inherit(); err != nil {
 			return nil, err
 		}
@@ -69,6 +72,7 @@ func (d *draft) inherit() error {
 		return sources.Errorf(sources.DeniedError, "the namespace %s is taken by another sort of source. Use another namespace", config.Namespace)
 	}
 	config.BaseURL, config.Timeout = cmp.Or(config.BaseURL, old.BaseURL), old.Timeout
+	config.Description = old.Description
 	config.Reads, config.Writes, config.Sensitive = old.Reads, old.Writes, old.Sensitive
 	if config.Credentials.Auth == nil {
 		config.Credentials.Auth = old.Credentials.Auth

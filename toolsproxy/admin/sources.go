@@ -91,7 +91,7 @@ func (a *Admin) loadForPerson(ctx context.Context, source NewSource) (*loaded, e
 	if err := a.checkSecrets(ctx, d.config); err != nil {
 		return nil, err
 	}
-	return a.load(ctx, d, terms{named: d.givenOrigins(), sendSecrets: true, byPerson: true})
+	return a.loadOrFind(ctx, d, terms{named: d.givenOrigins(), sendSecrets: true, byPerson: true})
 }
 
 // RefreshSource loads a source again for a person. If that fails, the old one stays whole.

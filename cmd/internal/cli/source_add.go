@@ -17,8 +17,9 @@ func (a *app) sourceAddCommand() *cobra.Command {
 	var flags sourceFlags
 	cmd := &cobra.Command{
 		Use:   "add NAME (URL | FILE | FOLDER | - | -- COMMAND...)",
-		Short: "Add an OpenAPI, GraphQL, MCP or folder source, or replace one",
+		Short: "Add an OpenAPI, GraphQL, MCP, http or folder source, or replace one",
 		Long: `Add an OpenAPI, GraphQL or MCP source, or replace one. Its kind is worked out.
+With --kind http, add an API that has no document, by its base URL.
 With --kind folder, add a folder whose files scripts can read and write.
 
 The credential flags take the NAME of a secret from "dotcall secret set", never
@@ -27,6 +28,7 @@ origins be loopback or private addresses.`,
 		Example: `  dotcall source add shop https://shop.example/openapi.json --bearer shop_token
   dotcall source add billing ./openapi.yaml --base-url http://localhost:8080 --api-key header:X-Key=billing_key
   dotcall source add crm https://crm.example/graphql
+  dotcall source add prom http://localhost:9090/api/v1 --kind http
   dotcall source add disk ./reports --kind folder
   dotcall source add fs -- npx -y @modelcontextprotocol/server-filesystem ~/notes`,
 		Args: cobra.MinimumNArgs(2),
@@ -69,7 +71,7 @@ origins be loopback or private addresses.`,
 		}
 		return a.printAdded("Added", added)
 	})
-	cmd.Flags().StringVar(&flags.Config.Kind, "kind", "", "openapi, graphql, mcp or folder")
+	cmd.Flags().StringVar(&flags.Config.Kind, "kind", "", "openapi, graphql, mcp, http or folder")
 	flags.addTo(cmd.Flags())
 	return cmd
 }
@@ -90,6 +92,7 @@ type sourceFlags struct {
 func (s *sourceFlags) addTo(f *pflag.FlagSet) {
 	c := &s.Config
 	f.StringVar(&c.BaseURL, "base-url", "", "the `URL` that calls go to, whatever the document says")
+	f.StringVar(&c.Description, "description", "", "a line of `text` on what the source is for, which search shows")
 	f.StringSliceVar(&c.Include, "include", nil, "keep only the ids that match a `pattern`")
 	f.StringSliceVar(&c.Exclude, "exclude", nil, "leave out the ids that match a `pattern`")
 	f.StringSliceVar(&c.Reads, "reads", nil, "count the ids that match a `pattern` as reads, such as a search by POST")

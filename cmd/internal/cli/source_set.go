@@ -69,6 +69,8 @@ func copyNamed(to *sources.Config, from sources.Config, flags []string) {
 		switch flag {
 		case "base-url":
 			to.BaseURL = from.BaseURL
+		case "description":
+			to.Description = from.Description
 		case "include":
 			to.Include = from.Include
 		case "exclude":

@@ -178,6 +178,7 @@ func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 				c.Credentials.Auth = append(c.Credentials.Auth, r.auth(item))
 			}
 		},
+		"description": r.into(&c.Description, "description"),
 	})
 	switch {
 	case c.Location != "" && len(c.Command) > 0:

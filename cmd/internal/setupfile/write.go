@@ -63,6 +63,8 @@ type source struct {
 	Sensitive []string          `json:"sensitive,omitempty" yaml:"sensitive,omitempty"`
 	Timeout   string            `json:"timeout,omitempty" yaml:"timeout,omitempty"`
 	Names     map[string]string `json:"names,omitempty" yaml:"names,omitempty"`
+
+	Description string `json:"description,omitempty" yaml:"description,omitempty"`
 }
 
 // auth is [credentials.Auth] with names for YAML. The conversion stops compiling if they drift apart.
@@ -97,7 +99,7 @@ func newSource(c sources.Config, names map[string]string, dir string) source {
 	s := source{
 		Kind: c.Kind, Location: relative(c.Location, dir), BaseURL: c.BaseURL, Command: slices.Clone(c.Command),
 		Env: c.Env, SecretEnv: c.SecretEnv, Headers: headerNames(c.Credentials), Include: c.Include, Exclude: c.Exclude, Names: names,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, Description: c.Description,
 	}
 	if len(s.Command) > 0 {
 		s.Command[0] = relative(s.Command[0], dir)

@@ -19,6 +19,7 @@ func wording(h hint.Hint) string {
 		hint.SetOAuth:      "Give its id under “Set the credential”.",
 		hint.SetBaseURL:    "Add the source again with a base URL.",
 		hint.PickKind:      "Pick its kind under More options.",
+		hint.UseHTTPKind:   "Give the API's base URL, and pick the kind http under More options: it needs no document.",
 		hint.AddSource:     "Under Sources you can give a URL or upload a file.",
 		hint.RefreshSource: "Choose Refresh on the source's page.",
 		hint.UsePlan:       "Choose Plan instead, which gives each write a stand-in for its answer.",

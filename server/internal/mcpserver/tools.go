@@ -31,7 +31,7 @@ const executeText = `Run JavaScript (or TypeScript) that calls APIs, and get bac
 - options: where a signature says "one page", {all: true} follows the pages and gives one bare array of the items, with no envelope (cap it with maxItems); {response: true} gives {status, headers, body}; select picks GraphQL fields.
 - Do the whole job in one script, use Promise.all for independent calls, and return only what you need: long results are cut. console.log comes back in logs. Read any warnings before you trust the result.
 - No fetch or require. CSV.parse and CSV.stringify exist. Credentials are added for you.
-- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). Then find its ids with search, or with tools.search({source, query}) on the next line.
+- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql / .http .addSource({namespace, url}). Then find its ids with search, or with tools.search({source, query}) on the next line.
 - Keep a job: tools.executor.scripts.save({name, description, code}); its arguments are in input.
 - Writes wait for a person's approval. If status is "paused" or "running", do what next says; never run the script again. After a failure, mend the code and pass from: runId, so that finished writes aren't sent again.`
 

@@ -2,6 +2,7 @@
 package giteatest
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -25,7 +26,7 @@ const PageSize = 5
 
 // A Server listens on a loopback port until the end of its test.
 type Server struct {
-	// URL is where it listens. Its ROOT_URL has another scheme, host and prefix, as behind a proxy.
+	// URL is where it listens. From [Start], its ROOT_URL has another scheme, host and prefix, as behind a proxy.
 	URL   string
 	Token string
 	// Database is its SQLite file, for what its API can't do.
@@ -37,7 +38,7 @@ RUN_MODE = prod
 [server]
 HTTP_ADDR = 127.0.0.1
 HTTP_PORT = %d
-ROOT_URL = https://gitea.invalid/git/
+ROOT_URL = %s
 DISABLE_SSH = true
 OFFLINE_MODE = true
 [database]
@@ -60,6 +61,17 @@ LEVEL = Error
 // Start makes and starts a server. It skips the test unless gitea is on PATH.
 func Start(t testing.TB) *Server {
 	t.Helper()
+	return start(t, "https://gitea.invalid/git/")
+}
+
+// StartDirect is [Start] for a server whose links name the address that it listens on.
+func StartDirect(t testing.TB) *Server {
+	t.Helper()
+	return start(t, "")
+}
+
+func start(t testing.TB, rootURL string) *Server {
+	t.Helper()
 	dir := install(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -67,7 +79,7 @@ func Start(t testing.TB) *Server {
 	}
 	listener.Close()
 	config := filepath.Join(dir, "app.ini")
-	if err := os.WriteFile(config, fmt.Appendf(nil, settings, listener.Addr().(*net.TCPAddr).Port, PageSize), 0o600); err != nil {
+	if err := os.WriteFile(config, fmt.Appendf(nil, settings, listener.Addr().(*net.TCPAddr).Port, cmp.Or(rootURL, "http://"+listener.Addr().String()), PageSize), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	asOwner := owner(t, dir, config)

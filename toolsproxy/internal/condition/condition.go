@@ -144,11 +144,20 @@ type Call struct {
 	Tool, Method, Path, Caller string
 	Writes                     int
 	Sources                    []string
+	// EscapedPath is Path as it is sent. No condition reads it.
+	EscapedPath string
 	// Recent is called only if a condition needs it.
 	Recent func() ([]string, error)
 
 	args ref.Val // Args, once it was needed
 	keys []need  // those of the arguments that were needed
+}
+
+// Copy returns a call whose fields may be changed.
+func (call *Call) Copy() *Call {
+	fresh := *call
+	fresh.args, fresh.keys = nil, nil
+	return &fresh
 }
 
 func (call *Call) arguments() ref.Val {
