@@ -70,12 +70,12 @@ func baseURL(config sources.Config) (*url.URL, error) {
 
 func listTools(config sources.Config, base *url.URL) (tools []sources.Tool) {
 	for _, t := range []struct{ method, verb string }{
-		{http.MethodGet, "Read, list or download"}, {http.MethodHead, "Get the headers of"}, {http.MethodPost, "Create, send or upload at"},
+		{http.MethodGet, "Read"}, {http.MethodHead, "Only the headers of"}, {http.MethodPost, "Send to"},
 		{http.MethodPut, "Replace"}, {http.MethodPatch, "Update"}, {http.MethodDelete, "Delete"},
 	} {
 		summary := t.verb + " any path under " + base.String()
 		if config.Description != "" {
-			summary += ": " + config.Description
+			summary = t.verb + " any path: " + config.Description
 		}
 		name := strings.ToLower(t.method)
 		tools = append(tools, sources.Tool{
@@ -93,7 +93,7 @@ func describe(config sources.Config, base *url.URL) *sources.Description {
 		return &sources.Schema{Types: []string{"object"}, Additional: &sources.Schema{}, Description: description}
 	}
 	return &sources.Description{
-		Text: strings.TrimSpace(config.Description + "\n\n" + usage),
+		Text: strings.TrimSpace(usage + " " + config.Description),
 		Input: &sources.Schema{Types: []string{"object"}, Closed: true, Required: []string{"path"}, Properties: []sources.Property{
 			{Name: "path", Schema: &sources.Schema{Types: []string{"string"}, Description: "What follows " + strings.TrimRight(base.String(), "/") + ", or a whole URL under it. Use encodeURIComponent on each value in it"}},
 			{Name: "query", Schema: object("A list repeats its name")},

@@ -60,7 +60,7 @@ func TestNoCallOverridesItsMethod(t *testing.T) {
 	} {
 		client.WantError(`await tools.raw.post({path: "/a", `+args+`})`, "ArgumentError", "override the method")
 	}
-	client.WantError(`await tools.raw.post({path: "/a", body: new Blob(["--b\r\n"], {type: "multipart/mixed; boundary=b"})})`, "ArgumentError", "can't be checked")
+	client.WantError(`await tools.raw.post({path: "/a", body: new Blob(["x"], {type: "multipart/mixed"})})`, "ArgumentError", "can't be checked")
 	harness.WantSent(t, e.Spy)
 	client.Value(`await tools.raw.post({path: "/monitors", body: {method: "POST", payment_method: "card"}})`)
 }
