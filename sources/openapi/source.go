@@ -25,7 +25,8 @@ type source struct {
 	reader      *document.Reader
 	types       *spec.Types
 	decoder     *spec.Decoder
-	operations  *memo.Map[*operation] // by the tool's method and Key, which is the $ref of its path item
+	operations  *memo.Map[*operation]     // by the tool's method and Key, which is the $ref of its path item
+	allTools    *memo.Map[[]sources.Tool] // has one entry
 }
 
 func (s *source) Relink(link sources.Link) sources.Source {
@@ -55,7 +56,7 @@ func (kind) Open(in sources.OpenInput) (sources.Source, error) {
 	reader := document.Open(in.Document, in.Index)
 	return &source{
 		namespace: in.Config.Namespace, client: in.Client, credentials: in.Config.Credentials, base: base, reader: reader, types: spec.NewTypes(reader),
-		decoder: &spec.Decoder{}, operations: &memo.Map[*operation]{},
+		decoder: &spec.Decoder{}, operations: &memo.Map[*operation]{}, allTools: &memo.Map[[]sources.Tool]{},
 	}, nil
 }
 

@@ -173,6 +173,7 @@ func (d *draft) differences() (names []string) {
 		"include": slices.Equal(now.Include, was.Include), "exclude": slices.Equal(now.Exclude, was.Exclude),
 		"reads": slices.Equal(now.Reads, was.Reads), "writes": slices.Equal(now.Writes, was.Writes), "sensitive": slices.Equal(now.Sensitive, was.Sensitive),
 		"timeout": now.Timeout == was.Timeout, "perCaller": now.PerCaller == was.PerCaller, "auth": sameAuth, "names": d.keepsNames(),
+		"description": now.Description == was.Description,
 	} {
 		if !same {
 			names = append(names, name)
