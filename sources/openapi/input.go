@@ -37,6 +37,9 @@ func (s *source) input(view *document.View, op *operation) *sources.Schema {
 	body := s.body(view, op)
 	params := slices.DeleteFunc(slices.Clone(op.Params), s.isSupplied)
 	taken := ident.Set{}
+	if op.Upload != nil {
+		taken.Claim(mediaArgument)
+	}
 	for _, p := range params {
 		schema := s.types.Convert(view, p.RawSchema)
 		schema.Description, schema.Deprecated = cmp.Or(p.Description, schema.Description), schema.Deprecated || p.Deprecated
@@ -61,6 +64,9 @@ func (s *source) input(view *document.View, op *operation) *sources.Schema {
 		// Generators give a DELETE a required body with nothing in it.
 		empty := op.Method == http.MethodDelete && body.Ref == "" && body.Items == nil && len(body.Properties)+len(body.AllOf)+len(body.OneOf) == 0
 		add(bodyArgument, body, op.RequestBody.Value.Required && !isBodiless(op.Method) && !empty)
+	}
+	if op.Upload != nil {
+		add(mediaArgument, mediaSchema(), false)
 	}
 	return object
 }

@@ -25,7 +25,8 @@ func (kind) Load(ctx context.Context, in sources.LoadInput) (*sources.Content, e
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := document.Load(ctx, in, checkVersion)
+	var notes sources.Notes
+	loaded, err := document.Load(ctx, in, func(root rawjson.Value, limit int64) (rawjson.Value, error) { return asOpenAPI(root, limit, &notes) })
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,8 @@ func (kind) Load(ctx context.Context, in sources.LoadInput) (*sources.Content, e
 	spec.LabelTypes(view, indexer)
 
 	l := &toolLister{view: view, base: base, sums: map[string][]byte{}, servers: map[string]server{}, Content: sources.Content{
-		Title: view.At("info", "title").Text(), Document: loaded.Text, Index: indexer.Bytes(loaded.URL), Warnings: loaded.Warnings,
+		Title: view.At("info", "title").Text(), Document: loaded.Text, Index: indexer.Bytes(loaded.URL),
+		Warnings: append(loaded.Warnings, notes.Warnings...), Skipped: notes.Skipped,
 	}}
 	for _, section := range []string{"paths", "x-ms-paths"} {
 		if err := l.addSection(ctx, section); err != nil {
@@ -51,7 +53,7 @@ func (kind) Load(ctx context.Context, in sources.LoadInput) (*sources.Content, e
 	return &l.Content, nil
 }
 
-// checkVersion says what a file is, if it isn't a document that we read.
+// checkVersion says what a file is, if it isn't an OpenAPI document that we read.
 func checkVersion(root rawjson.Value) error {
 	const expected = `An OpenAPI document is an object with an "openapi" or "swagger" version and "paths"`
 	var keys []string
@@ -64,10 +66,6 @@ func checkVersion(root rawjson.Value) error {
 			return fmt.Errorf("its %s is %s. Swagger 2.0 and OpenAPI 3.0 to 3.2 can be read: convert it to one of them", key, version)
 		case key == "asyncapi":
 			return errors.New("it is an AsyncAPI document. " + expected)
-		case key == "discoveryVersion":
-			return errors.New("it is a Google Discovery document. " + expected)
-		case key == "info" && value.Get("_postman_id") != nil:
-			return errors.New("it is a Postman collection: export it as OpenAPI")
 		case key == "paths" && (strings.HasPrefix(string(value[:min(3, len(value))]), `{"/`)):
 			return nil
 		}

@@ -1,4 +1,5 @@
 // Package openapi is the kind of source for OpenAPI 3.0 to 3.2 and Swagger 2.0.
+// Google Discovery documents and Postman collections are converted to OpenAPI first (convert.go).
 //
 // Loading never decodes a whole document. It is compacted and indexed as raw
 // JSON, and each operation is read just far enough to name it and to find it by

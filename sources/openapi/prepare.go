@@ -81,7 +81,14 @@ func (c *call) build(args sources.Value) error {
 		b.AddQuery(string(body.Data))
 		body = wire.Body{}
 	}
-	target, err := b.Finish(c.op.server.url, c.op.Template)
+	template := c.op.Template
+	if media, uploads := c.media(args); uploads {
+		template = *c.op.Upload
+		if body, err = c.encodeUpload(&b, body, media); err != nil {
+			return err
+		}
+	}
+	target, err := b.Finish(c.op.server.url, template)
 	if err != nil {
 		return err
 	}
@@ -154,6 +161,7 @@ func (c *call) addParams(b *wire.Builder, args sources.Value) error {
 	// Only with validate: false can there be others. Dropping a misspelt filter would widen what a call does.
 	for _, member := range args.Members {
 		known := slices.ContainsFunc(c.op.inputs, func(in input) bool { return in.argument == member.Name })
+		known = known || member.Name == mediaArgument && c.op.Upload != nil
 		if !known && member.Name != bodyArgument && member.Value.Kind != sources.Null {
 			return fmt.Errorf("the document doesn't say where %q goes. Send it with the option query or headers, or inside body", member.Name)
 		}

@@ -47,8 +47,8 @@ type loader struct {
 	used  atomic.Int64
 }
 
-// Load reads a document. check sees the main file before any other is fetched.
-func Load(ctx context.Context, in sources.LoadInput, check func(rawjson.Value) error) (*Loaded, error) {
+// Load reads a document. convert checks the main file, and may replace it, before any other is fetched.
+func Load(ctx context.Context, in sources.LoadInput, convert func(root rawjson.Value, limit int64) (rawjson.Value, error)) (*Loaded, error) {
 	l := &loader{in: in, limit: min(in.Client.Limits.OrDefault().Document, math.MaxInt32)}
 	root := &file{location: in.Config.Location, local: in.ReadFile != nil}
 	data := in.Document
@@ -59,7 +59,7 @@ func Load(ctx context.Context, in sources.LoadInput, check func(rawjson.Value) e
 		}
 	}
 	if err = l.parse(root, data); err == nil {
-		err = check(root.text)
+		root.text, err = convert(root.text, l.limit)
 	}
 	if _, named := errors.AsType[*sources.Error](err); named {
 		return nil, err

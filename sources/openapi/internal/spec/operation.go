@@ -87,6 +87,8 @@ type Operation struct {
 	openapi3.Operation
 	Method   string
 	Template Template
+	// Upload takes the place of Template in a call that has media. Only Google's operations have one.
+	Upload *Template
 	// Params takes the place of Parameters. It has those that can be sent outside the body.
 	Params []*Param
 	// Unplaced are the required parameters that the document gives no usable place in the request.
@@ -173,6 +175,9 @@ func (d *Decoder) Decode(view *document.View, route Route) (*Operation, error) {
 	}
 	op.Description, op.schemas = route.Text("description"), r.schemas
 	op.placeParams(view, route.Path, params)
+	if path := route.Fields["x-dotcall-upload"].Text(); path != "" {
+		op.Upload = new(ParseTemplate(path, nil))
+	}
 	return op, nil
 }
 

@@ -27,6 +27,22 @@ type Param struct {
 	// ContentType is set if the value is sent as a document, and not in a style.
 	ContentType string
 	Slashes     Slashes
+	// Form, if set, is what a resource name must look like: * stands for a segment, and ** for the rest.
+	Form string
+}
+
+// Fits reports whether a value has the parameter's Form. Many of Google's operations share
+// one route, so with a name of another form a call would reach another operation.
+func (p *Param) Fits(value string) bool {
+	if p.Form == "" {
+		return true
+	}
+	want, got := strings.Split(p.Form, "/"), strings.Split(strings.TrimPrefix(value, "/"), "/")
+	if want[len(want)-1] == "**" {
+		want = want[:len(want)-1]
+		got = got[:min(len(got), len(want))]
+	}
+	return slices.EqualFunc(want, got, func(want, got string) bool { return want == got || want == "*" && got != "" })
 }
 
 // A Declared is a parameter that has been found but not decoded.
@@ -163,6 +179,9 @@ func (op *Operation) completeParam(view *document.View, p *Param) {
 	}
 	if p.Explode == nil && strings.HasSuffix(p.Style, "Delimited") {
 		p.Explode = new(false) // kin-openapi's default is true for every style of a query
+	}
+	if p.In == "path" {
+		p.Form = p.RawSchema.Get("x-dotcall-form").Text()
 	}
 	switch {
 	case p.In != "path":

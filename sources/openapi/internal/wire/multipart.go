@@ -22,6 +22,7 @@ import (
 type part struct {
 	name, fileName, contentType string
 	data                        []byte
+	related                     bool // it is no form field, so it has no name
 }
 
 func encodeMultipart(media Media, value sources.Value) (Body, error) {
@@ -29,6 +30,10 @@ func encodeMultipart(media Media, value sources.Value) (Body, error) {
 	for _, member := range value.Members {
 		parts = appendParts(parts, member, media.Encoding(member.Name), slices.Contains(media.Files, member.Name))
 	}
+	return joinParts(strings.Replace(exchange.MediaType(media.ContentType), "*", "form-data", 1), parts)
+}
+
+func joinParts(contentType string, parts []part) (Body, error) {
 	boundary := boundaryFor(parts)
 	data, err := writeParts(parts, boundary)
 	if err != nil {
@@ -44,7 +49,6 @@ func encodeMultipart(media Media, value sources.Value) (Body, error) {
 		text, _ := writeParts(shown, boundary) // the same headers were written above
 		return text
 	}
-	contentType := strings.Replace(exchange.MediaType(media.ContentType), "*", "form-data", 1)
 	return Body{ContentType: contentType + "; boundary=" + boundary, Data: data, Outline: outline}, nil
 }
 
@@ -92,13 +96,13 @@ func appendParts(parts []part, field sources.Member, encoding *openapi3.Encoding
 func newPart(name string, value sources.Value, declared string, isFile bool) part {
 	switch {
 	case value.Kind == sources.Bytes:
-		return part{name, cmp.Or(value.Blob.Name, name, "blob"), cmp.Or(value.Blob.Type, declared, "application/octet-stream"), value.Blob.Data}
+		return part{name, cmp.Or(value.Blob.Name, name, "blob"), cmp.Or(value.Blob.Type, declared, "application/octet-stream"), value.Blob.Data, false}
 	case !isScalar(value):
-		return part{name, "", cmp.Or(declared, "application/json"), adapt.JSON(value)}
+		return part{name, "", cmp.Or(declared, "application/json"), adapt.JSON(value), false}
 	case isFile:
-		return part{name, name, cmp.Or(declared, "application/octet-stream"), []byte(value.Text)}
+		return part{name, name, cmp.Or(declared, "application/octet-stream"), []byte(value.Text), false}
 	}
-	return part{name, "", declared, []byte(value.Text)}
+	return part{name, "", declared, []byte(value.Text), false}
 }
 
 func writeParts(parts []part, boundary string) ([]byte, error) {
@@ -112,7 +116,10 @@ func writeParts(parts []part, boundary string) ([]byte, error) {
 		if p.fileName != "" {
 			disposition += "; filename=" + quoteName(p.fileName)
 		}
-		header := textproto.MIMEHeader{"Content-Disposition": {disposition}}
+		header := textproto.MIMEHeader{}
+		if !p.related {
+			header.Set("Content-Disposition", disposition)
+		}
 		if exchange.CheckHeader("Content-Type", p.contentType) != nil {
 			return nil, fmt.Errorf("has a field %q whose type %q is not a valid Content-Type", p.name, p.contentType)
 		} else if p.contentType != "" {

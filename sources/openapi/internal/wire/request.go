@@ -56,6 +56,9 @@ func (b *Builder) Add(p *spec.Param, value sources.Value) error {
 		if p.Slashes != spec.AnySegments && strings.Join(flatten(value, "", escapeNothing), "") == "" {
 			return errors.New("is empty, which would change the route")
 		}
+		if !p.Fits(value.Text) {
+			return fmt.Errorf("must have the form %s", p.Form)
+		}
 	case openapi3.ParameterInQuery:
 		esc := escapeAll
 		if p.AllowReserved {
