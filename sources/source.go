@@ -68,6 +68,8 @@ type Config struct {
 	Command   []string          `json:"command,omitempty"`
 	Env       map[string]string `json:"env,omitempty"`
 	SecretEnv map[string]string `json:"secretEnv,omitempty"`
+	// Dir is the absolute path of the folder that Command runs in. If it is empty, that is dotcall's own.
+	Dir string `json:"cwd,omitempty"`
 
 	Credentials credentials.Profile `json:"credentials,omitzero"`
 	// Include and Exclude are id patterns. The core applies them.

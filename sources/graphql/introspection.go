@@ -11,6 +11,16 @@ import (
 	"github.com/dotcall/dotcall/sources/internal/rawjson"
 )
 
+// withDeprecatedInputs adds the arguments and input fields that a server hides once they are deprecated.
+// A server from before that part of the spec refuses the whole query.
+func withDeprecatedInputs(query string) string {
+	return strings.NewReplacer(
+		" args {", " args(includeDeprecated: true) {",
+		" inputFields {", " inputFields(includeDeprecated: true) {",
+		" defaultValue ", " defaultValue isDeprecated deprecationReason ",
+	).Replace(query)
+}
+
 // introspectionQuery asks only for what every version of GraphQL can answer.
 const introspectionQuery = `query IntrospectionQuery {
   __schema {

@@ -6,7 +6,7 @@
 // script is ever pasted into a query: arguments travel as variables, and the
 // option select is parsed by itself.
 //
-//	kind.go, sdl.go, introspection.go   loading
+//	kind.go, sdl.go, introspection.go   loading; stored.go for a schema that was exported
 //	types.go                            a tool's types
 //	selection.go, operation.go          what a call asks for
 //	source.go, pages.go                 sending it
@@ -128,7 +128,7 @@ func fetchDocument(ctx context.Context, client *outbound.Client, location *url.U
 func parseDocument(data []byte, contentType string) (*schema, error) {
 	s, err := readText(data, contentType, func(text []byte) (*schema, error) {
 		if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
-			return parseIntrospection(text)
+			return parseJSON(text)
 		}
 		return parseSDL(string(text))
 	})
@@ -148,8 +148,12 @@ func readText(data []byte, contentType string, parse func([]byte) (*schema, erro
 
 func introspect(ctx context.Context, in sources.LoadInput, address *url.URL) (*schema, error) {
 	req := newRequest(address, true)
-	req.Body = requestBody(introspectionQuery, "IntrospectionQuery", nil)
+	req.Body = requestBody(withDeprecatedInputs(introspectionQuery), "IntrospectionQuery", nil)
 	resp, err := in.Client.Do(ctx, req)
+	if err == nil && refusesQuery(resp) {
+		req.Body = requestBody(introspectionQuery, "IntrospectionQuery", nil)
+		resp, err = in.Client.Do(ctx, req)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -169,6 +173,16 @@ func introspect(ctx context.Context, in sources.LoadInput, address *url.URL) (*s
 	}
 	return nil, sources.Errorf(sources.SourceError, "%s didn't answer as a GraphQL server: it gave %d %s with %d bytes of %q. Check the endpoint, which often ends in /graphql, or %s",
 		outbound.Origin(address), resp.Status, http.StatusText(resp.Status), len(resp.Body), exchange.MediaType(resp.Header.Get("Content-Type")), advice).With(hint.SetBaseURL, "")
+}
+
+// refusesQuery tells a query that the server doesn't understand from an outage or a missing login,
+// after which asking for less would only lose arguments.
+func refusesQuery(resp *outbound.Response) bool {
+	if exchange.OK(resp) {
+		answer := parseAnswer(resp)
+		return answer != nil && len(answer.errors) > 0
+	}
+	return resp.Status == http.StatusBadRequest || resp.Status == http.StatusUnprocessableEntity || resp.Status == http.StatusInternalServerError
 }
 
 func (s *schema) content(previous []sources.Tool) (*sources.Content, error) {

@@ -45,14 +45,14 @@ type process struct {
 }
 
 // startProcess runs a command with env and the few variables that any program needs.
-func startProcess(command, env, secrets []string, maxLine int) (*process, error) {
+func startProcess(dir string, command, env, secrets []string, maxLine int) (*process, error) {
 	env = append(inheritedEnv(), env...)
 	p := &process{
 		cmd:     exec.Command(findProgram(command[0], env), command[1:]...),
 		output:  &outputTail{secrets: secrets},
 		maxLine: maxLine, writing: semaphore.NewWeighted(1), exited: make(chan struct{}),
 	}
-	p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = env, p.output, exitGrace
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = dir, env, p.output, exitGrace
 	if err := p.start(); err != nil {
 		return nil, sources.Errorf(sources.SourceError, "can't start %q: %v. Check that the program is installed and on the PATH, or give its full path", command[0], err)
 	}

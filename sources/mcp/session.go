@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math"
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 
@@ -89,7 +90,11 @@ func (u *upstream) dialLocal(ctx context.Context, version string) (*session, *fa
 			secrets = append(secrets, value)
 		}
 	}
-	p, err := startProcess(u.config.Command, env, secrets, int(u.limits().Response))
+	// Starting the program would report a missing folder as a missing program.
+	if info, err := os.Stat(u.config.Dir); u.config.Dir != "" && (err != nil || !info.IsDir()) {
+		return nil, &failure{err: sources.Errorf(sources.SourceError, "the program's working folder %s doesn't exist. Make it, or change the source's cwd", u.config.Dir)}
+	}
+	p, err := startProcess(u.config.Dir, u.config.Command, env, secrets, int(u.limits().Response))
 	if err != nil {
 		return nil, &failure{err: err}
 	}

@@ -159,6 +159,8 @@ func sampleValue(source sources.Source, schema *sources.Schema, depth int) sourc
 	case schema == nil, depth > 8:
 	case schema.Ref != "":
 		return sampleValue(source, source.Type(schema.Ref), depth+1)
+	case strings.HasPrefix(schema.Description, "Like ") && strings.HasSuffix(string(schema.Example), `"`): // a resource name, whose form is checked
+		return sources.Value{Kind: sources.String, Text: strings.Trim(string(schema.Example), `"`)}
 	case is("bytes"):
 		return sources.Value{Kind: sources.Bytes, Blob: &sources.Blob{Data: []byte("data")}}
 	case is("array"):

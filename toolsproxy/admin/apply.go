@@ -16,7 +16,7 @@ import (
 // nothing about its subject, so none of that is pruned.
 type Setup struct {
 	// Sources have only the names of their headers. One with no Location and
-	// no Command keeps its stored document.
+	// no Command keeps its stored document, unless Documents has one.
 	Sources   []sources.Config
 	Rules     []toolsproxy.Rule
 	Scripts   []toolsproxy.Script
@@ -24,11 +24,13 @@ type Setup struct {
 	// Names holds, by namespace and then by name, the [sources.Tool.Operation] of each tool
 	// whose name depends on a store's history. With it, an id means the same in every store.
 	Names map[string]map[string]string
+	// Documents holds, by namespace, the text of the sources that have no Location and no Command.
+	Documents map[string][]byte
 }
 
 // Export returns the stored sources and policy.
 func (a *Admin) Export(ctx context.Context) (Setup, error) {
-	setup := Setup{Names: map[string]map[string]string{}}
+	setup := Setup{Names: map[string]map[string]string{}, Documents: map[string][]byte{}}
 	entries, err := a.Sources(ctx)
 	if err != nil {
 		return setup, err
@@ -41,6 +43,11 @@ func (a *Admin) Export(ctx context.Context) (Setup, error) {
 			}
 		}
 		setup.Sources, setup.Names[entry.Config.Namespace] = append(setup.Sources, entry.Config), names
+		if isInline(entry.Config) && a.loadsStored(entry.Config.Kind) {
+			if document, err := entry.Document(); err == nil { // a source that can't be read is still exported
+				setup.Documents[entry.Config.Namespace] = document
+			}
+		}
 	}
 	if setup.Scripts, err = a.Scripts(ctx); err != nil {
 		return setup, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,7 +23,7 @@ func (a *Admin) planSources(ctx context.Context, setup Setup, opts ApplyOptions)
 		return nil, err
 	}
 	for _, config := range wanted {
-		step, err := a.planSource(ctx, config, setup.Names[config.Namespace], opts.DryRun)
+		step, err := a.planSource(ctx, config, setup, opts.DryRun)
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -43,16 +44,17 @@ func (a *Admin) planSources(ctx context.Context, setup Setup, opts ApplyOptions)
 	return steps, problems
 }
 
-func (a *Admin) planSource(ctx context.Context, config sources.Config, names map[string]string, dryRun bool) (step Step, err error) {
+func (a *Admin) planSource(ctx context.Context, config sources.Config, setup Setup, dryRun bool) (step Step, err error) {
 	step = Step{Subject: "source", Name: config.Namespace, Action: "add"}
 	d, err := a.newDraft(ctx, NewSource{Config: config})
 	if err != nil {
 		return step, err
 	}
-	if err := errors.Join(a.checkSecrets(ctx, d.config), d.keepStored()); err != nil {
+	document := d.newDocument(setup.Documents[config.Namespace])
+	if err := errors.Join(a.checkSecrets(ctx, d.config), d.keepStored(document)); err != nil {
 		return step, err
 	}
-	d.names = names
+	d.names = setup.Names[config.Namespace]
 	differing := d.differences()
 	if d.old != nil {
 		step.Action, step.Detail = "change", strings.Join(differing, ", ")
@@ -60,10 +62,11 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 	step.Warnings = a.missingHeaders(config.Credentials.Headers, d.config.Credentials.Headers)
 	keep := Step{Subject: step.Subject, Name: step.Name, Action: "keep", Warnings: step.Warnings}
 	same := d.old != nil && len(differing) == 0
+	mayDiffer := d.isFile() || document != nil // from the stored document
 	switch {
-	case same && !d.isFile():
+	case same && !mayDiffer:
 		return keep, nil
-	case d.old != nil && !d.isFile() && !slices.ContainsFunc(differing, needsLoad):
+	case d.old != nil && !mayDiffer && !slices.ContainsFunc(differing, needsLoad):
 		step.tools = toolsOf(d.old)
 		step.Warnings = append(step.Warnings, patternWarnings(d.config, step.tools)...)
 		step.do = func(ctx context.Context) error {
@@ -73,7 +76,7 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, names map
 			return err
 		}
 		return step, nil
-	case isInline(d.config) && !a.takesDocument(d.config.Kind): // what is stored is the kind's own form
+	case isInline(d.config) && document == nil && !a.loadsStored(d.config.Kind): // what is stored is the kind's own form
 		return step, fmt.Errorf("it was added as text, and changing its %s needs that text. Save it in a file, and name that as the location", step.Detail)
 	case dryRun && (len(config.Command) > 0 || isURL(config.Location) && len(config.Credentials.Auth) > 0):
 		step.Detail = cmp.Or(step.Detail, config.Location, strings.Join(config.Command, " ")) + "; not loaded in a dry run"
@@ -119,17 +122,32 @@ func (a *Admin) checkSecrets(ctx context.Context, config sources.Config) error {
 	return err
 }
 
-// keepStored carries over what a setup can't hold: sealed headers, and a document that was added as text.
-func (d *draft) keepStored() (err error) {
+// newDocument returns the document that a setup gives a source, or nil if that is the stored one.
+func (d *draft) newDocument(document []byte) []byte {
+	if document == nil || !isInline(d.config) {
+		return nil
+	}
+	var compact bytes.Buffer
+	if d.old != nil && isInline(d.old.Config) && json.Compact(&compact, document) == nil {
+		if stored, err := d.old.Document(); err == nil && bytes.Equal(stored, compact.Bytes()) {
+			return nil
+		}
+	}
+	return document
+}
+
+// keepStored carries over what a setup doesn't hold: sealed headers, and a document that was added as text, unless there is a new one.
+func (d *draft) keepStored(document []byte) (err error) {
 	d.config.Credentials.Headers = nil
 	if d.old != nil {
 		d.config.Credentials.Headers = d.old.Config.Credentials.Headers
 	}
-	if !isInline(d.config) {
+	d.document = document
+	if !isInline(d.config) || document != nil {
 		return nil
 	}
 	if d.old == nil || !isInline(d.old.Config) {
-		return errors.New("it needs a location or a command. If it was added as text, save its document in a file and name that")
+		return errors.New("it needs a location or a command. If it was added as text, export it to a file, which also writes its document")
 	}
 	d.config.Kind = cmp.Or(d.config.Kind, d.old.Config.Kind)
 	d.document, err = d.old.Document()
@@ -139,6 +157,12 @@ func (d *draft) keepStored() (err error) {
 func (a *Admin) takesDocument(kind string) bool {
 	described, ok := a.opts.Catalog.Kind(kind).(sources.Described)
 	return ok && described.TakesDocument()
+}
+
+// loadsStored reports whether a kind can load the document that it stored.
+func (a *Admin) loadsStored(kind string) bool {
+	own, ok := a.opts.Catalog.Kind(kind).(interface{ LoadsStored() bool })
+	return ok && own.LoadsStored() || a.takesDocument(kind)
 }
 
 func isInline(config sources.Config) bool { return config.Location == "" && len(config.Command) == 0 }
@@ -169,7 +193,7 @@ func (d *draft) differences() (names []string) {
 		"command": slices.Equal(now.Command, was.Command), "env": maps.Equal(now.Env, was.Env), "secretEnv": maps.Equal(now.SecretEnv, was.SecretEnv),
 		"include": slices.Equal(now.Include, was.Include), "exclude": slices.Equal(now.Exclude, was.Exclude),
 		"reads": slices.Equal(now.Reads, was.Reads), "writes": slices.Equal(now.Writes, was.Writes), "sensitive": slices.Equal(now.Sensitive, was.Sensitive),
-		"timeout": now.Timeout == was.Timeout, "auth": sameAuth, "names": d.keepsNames(),
+		"cwd": now.Dir == was.Dir, "timeout": now.Timeout == was.Timeout, "auth": sameAuth, "names": d.keepsNames(),
 	} {
 		if !same {
 			names = append(names, name)

@@ -3,6 +3,7 @@ package admin
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -30,6 +31,9 @@ func checkConfig(config sources.Config) error {
 		if err := policy.CheckPattern(pattern); err != nil {
 			return sources.Errorf(sources.ArgumentError, "%v", err)
 		}
+	}
+	if config.Dir != "" && (len(config.Command) == 0 || !filepath.IsAbs(config.Dir)) {
+		return sources.Errorf(sources.ArgumentError, "cwd is the full path of the folder that a command runs in. Leave it out for a source with no command")
 	}
 	if isURL(config.Location) {
 		if err := checkURL(config.Location); err != nil {

@@ -65,7 +65,7 @@ func (a *Admin) checkChange(ctx context.Context, d draft) error {
 		return sources.Errorf(sources.ArgumentError, "a source's name, kind, location and command can't be changed. Add it again instead")
 	case len(now.Command) == 0 && len(now.Env)+len(now.SecretEnv) > 0:
 		return sources.Errorf(sources.ArgumentError, "%s has no command to give an environment to", now.Namespace)
-	case !a.actor.Local && (!sameJSON(now.Env, was.Env) || !sameJSON(now.SecretEnv, was.SecretEnv)):
+	case !a.actor.Local && (!sameJSON(now.Env, was.Env) || !sameJSON(now.SecretEnv, was.SecretEnv) || now.Dir != was.Dir):
 		return sources.Errorf(sources.DeniedError, "a program's environment can be changed only from the server itself")
 	}
 	if err := checkConfig(now); err != nil || slices.Equal(union(secretsOf(now)), union(secretsOf(was))) {

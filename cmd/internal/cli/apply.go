@@ -54,7 +54,7 @@ func (a *app) readSetup(path string) (admin.Setup, error) {
 	if err != nil {
 		return admin.Setup{}, err
 	}
-	setup, err := setupfile.ReadWithFiles(data, dir, func(path string) ([]byte, error) { return a.readText(path, setupfile.MaxSize) })
+	setup, err := setupfile.ReadWithFiles(data, dir, a.readText)
 	if err != nil {
 		return setup, fmt.Errorf("%s can't be applied, so nothing was changed:\n%s", inputName(path), indent(err.Error()))
 	}

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,8 @@ func (a *app) exportCommand() *cobra.Command {
 		Short: "Write the sources, policy, scripts and schedules as a file for apply",
 		Long: `Write the sources, policy, scripts and schedules as a file for apply. It names secrets, and holds none.
 
-Paths in FILE's folder are written relative to it. On standard output all are absolute.`,
+Paths in FILE's folder are written relative to it. On standard output all are absolute.
+A document that was added as text is written beside FILE.`,
 		Example: `  dotcall export
   dotcall export dotcall.yaml --force`,
 		Args: cobra.MaximumNArgs(1),
@@ -36,7 +38,7 @@ Paths in FILE's folder are written relative to it. On standard output all are ab
 			return a.writeSetup(setup, args[0], force)
 		}),
 	}
-	cmd.Flags().BoolVar(&force, "force", false, "replace FILE if it exists")
+	cmd.Flags().BoolVar(&force, "force", false, "replace FILE and its documents if they exist")
 	return cmd
 }
 
@@ -62,29 +64,45 @@ func (a *app) warnOfNotes(file *setupfile.File) {
 }
 
 func (a *app) writeSetup(setup admin.Setup, path string, force bool) error {
-	dir, err := filepath.Abs(filepath.Dir(path))
+	full, err := filepath.Abs(path)
 	if err != nil {
 		return err
 	}
-	file := setupfile.New(setup, dir)
+	file := setupfile.New(setup, full)
 	text, err := file.YAML()
 	if err != nil {
 		return err
 	}
+	documents := slices.Sorted(maps.Keys(file.Documents))
+	for _, name := range append([]string{path}, documents...) { // before any is written
+		if _, err := os.Lstat(name); err == nil && !force {
+			return fmt.Errorf("%s exists. Pass --force to replace it, comments and all", name)
+		}
+	}
+	for _, name := range documents {
+		if err := writeExported(name, file.Documents[name], force); err != nil {
+			return err
+		}
+	}
+	if err := writeExported(path, text, force); err != nil {
+		return err
+	}
+	a.warnOfNotes(file)
+	return a.report(struct {
+		Wrote     string   `json:"wrote"`
+		Documents []string `json:"documents,omitempty"`
+	}{path, documents}, "Wrote %s and %s to %s.", plural(len(setup.Sources), "source"), plural(len(setup.Rules), "rule"), path)
+}
+
+func writeExported(path string, data []byte, force bool) error {
 	mode := os.O_EXCL
 	if force {
 		mode = os.O_TRUNC
 	}
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|mode, 0o644)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists. Pass --force to replace it, comments and all", path)
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
-	_, err = f.Write(text)
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	a.warnOfNotes(file)
-	return a.report(map[string]string{"wrote": path}, "Wrote %s and %s to %s.", plural(len(setup.Sources), "source"), plural(len(setup.Rules), "rule"), path)
+	_, err = f.Write(data)
+	return errors.Join(err, f.Close())
 }

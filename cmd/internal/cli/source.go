@@ -65,6 +65,7 @@ type sourceView struct {
 	Tools     int                `json:"tools"`
 	Location  string             `json:"location,omitempty"`
 	Command   []string           `json:"command,omitempty"`
+	Cwd       string             `json:"cwd,omitempty"`
 	BaseURL   string             `json:"baseUrl,omitempty"`
 	Origins   []string           `json:"origins,omitempty"`
 	Auth      []credentials.Auth `json:"auth,omitempty"`
@@ -83,7 +84,7 @@ func viewOf(e *sources.Entry) sourceView {
 	view := sourceView{
 		Namespace: c.Namespace, Kind: c.Kind, Title: e.Title, Tools: e.Tools, Location: c.Location, Command: c.Command, BaseURL: c.BaseURL,
 		Origins: e.Origins, Auth: c.Credentials.Auth, Include: c.Include, Exclude: c.Exclude, Updated: e.Updated,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, Cwd: c.Dir,
 	}
 	if c.Credentials.Headers != nil {
 		view.Headers = c.Credentials.Headers.Names
@@ -129,6 +130,7 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	line("source", v.Namespace+" ("+v.Kind+")")
 	line("title", v.Title)
 	line("from", v.from())
+	line("cwd", v.Cwd)
 	line("calls", v.Origins...)
 	line("tools", strconv.Itoa(v.Tools))
 	for _, auth := range v.Auth {

@@ -107,6 +107,7 @@ func (s *sourceFlags) addTo(f *pflag.FlagSet) {
 	f.StringVar(&s.oauth.AuthorizationURL, "oauth-auth-url", "", "the authorization `URL`, if the document has none")
 	f.StringSliceVar(&s.oauth.Scopes, "oauth-scope", nil, "a `scope` to ask for")
 	f.StringArrayVar(&s.environment, "env", nil, "give a command `NAME=value`")
+	f.StringVar(&c.Dir, "cwd", "", "the `folder` that a command runs in")
 	f.StringArrayVar(&s.secretEnvs, "secret-env", nil, "give a command a secret as `NAME=SECRET`")
 }
 
@@ -120,6 +121,11 @@ func (s *sourceFlags) source() (source admin.NewSource, err error) {
 	}
 	if source.Config.SecretEnv, err = pairs(s.secretEnvs, "=", "--secret-env NAME=SECRET"); err != nil {
 		return source, err
+	}
+	if dir := source.Config.Dir; dir != "" {
+		if source.Config.Dir, err = filepath.Abs(dir); err != nil {
+			return source, err
+		}
 	}
 	source.Config.Credentials.Auth, err = s.auth()
 	return source, err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,11 +20,13 @@ func (a *app) sourceImportCommand() *cobra.Command {
 		Use:   "import FILE",
 		Short: "Add the MCP servers from a client's configuration",
 		Long: `Add the MCP servers from the "mcpServers" or "servers" block of a client's
-configuration, such as Claude's, Cursor's or VS Code's.
+configuration, such as Claude's, Cursor's or VS Code's, or from Codex's config.toml.
+It also adds those of each project in ~/.claude.json, and names what it leaves out.
 
 Each local server's command is run, to read its tools. Keys in "env", "headers"
 and URLs become secrets. The file and the sources that exist are left as they are.`,
 		Example: `  dotcall source import ~/.cursor/mcp.json
+  dotcall source import ~/.codex/config.toml
   dotcall source import .vscode/mcp.json --dry-run`,
 		Args: cobra.ExactArgs(1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error { return a.importServers(ctx, args[0], dryRun) }),
@@ -39,6 +42,8 @@ type imported struct {
 	Outcome   string   `json:"outcome"` // "added", "planned", "skipped" or "failed"
 	Reason    string   `json:"reason,omitempty"`
 	From      string   `json:"from,omitempty"`
+	Cwd       string   `json:"cwd,omitempty"`
+	Project   string   `json:"project,omitempty"`
 	Tools     int      `json:"tools"`
 	Secrets   []string `json:"secrets,omitempty"`
 	Warnings  []string `json:"warnings,omitempty"`
@@ -60,8 +65,8 @@ func (a *app) importServers(ctx context.Context, path string, dryRun bool) error
 	var results []imported
 	failed, namespaces := 0, map[string]bool{}
 	for _, server := range servers {
-		result := imported{Name: server.name, Namespace: claim(namespaces, namespaceFor(server.name))}
-		if err := a.importServer(ctx, server, workspace, dryRun, &result); ctx.Err() != nil {
+		result := imported{Name: server.name, Project: server.project, Namespace: claim(namespaces, namespaceFor(server.name))}
+		if err := a.importServer(ctx, server, cmp.Or(server.project, workspace), dryRun, &result); ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
 			result.Outcome, result.Reason, result.Secrets = "failed", explain(err), nil
@@ -101,6 +106,8 @@ func (a *app) importServer(ctx context.Context, server clientServer, workspace s
 		result.Reason = "it is dotcall itself"
 	case server.Disabled || server.Enabled != nil && !*server.Enabled:
 		result.Reason = "it is disabled"
+	case server.repeats:
+		result.Reason = "it is the same as an earlier one of that name"
 	case slices.ContainsFunc(entries, func(e *sources.Entry) bool { return e.Config.Namespace == result.Namespace }):
 		result.Reason = fmt.Sprintf("there is a source %s already. To replace it, first run `dotcall source remove %[1]s`", result.Namespace)
 	}
@@ -112,12 +119,13 @@ func (a *app) importServer(ctx context.Context, server clientServer, workspace s
 	if err != nil {
 		return err
 	}
-	plan := newImportPlan(result.Namespace, workspace, a.Getenv, stored)
+	plan := a.newImportPlan(result.Namespace, workspace, stored)
 	if err := plan.read(server); err != nil {
 		return err
 	}
 	config := plan.source.Config
 	result.Outcome, result.From, result.Warnings = "planned", sourceView{Location: config.Location, Command: config.Command}.from(), plan.warnings
+	result.Cwd = config.Dir
 	for _, secret := range plan.secrets {
 		result.Secrets = append(result.Secrets, secret.name)
 	}
@@ -167,6 +175,12 @@ func (a *app) printImported(result imported) {
 		a.printf("Skipped %s: %s.\n", result.Name, result.Reason)
 	default:
 		a.notef("Couldn't add %s: %s\n", result.Name, result.Reason)
+	}
+	if result.Project != "" {
+		a.printf("  project: %s\n", result.Project)
+	}
+	if result.Cwd != "" && result.Cwd != result.Project {
+		a.printf("  cwd: %s\n", result.Cwd)
 	}
 	for _, name := range result.Secrets {
 		a.printf("  secret: %s\n", name)

@@ -9,8 +9,10 @@ import (
 	"maps"
 	"net/url"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/tailscale/hujson"
@@ -19,6 +21,9 @@ import (
 
 // maxClientConfig leaves room for a client that keeps its history in the same file.
 const maxClientConfig = 64 << 20
+
+// maxOpen bounds the brackets in a file, since hujson and go-toml recurse.
+const maxOpen = 100_000
 
 // A clientServer is one server in an MCP client's configuration.
 type clientServer struct {
@@ -36,8 +41,13 @@ type clientServer struct {
 	Enabled                                   *bool
 	DisabledTools, ExcludeTools, IncludeTools []string
 
-	name string
-	err  error // why it can't be read
+	name    string
+	project string        // the folder of the project that it belongs to, if any
+	repeats bool          // an earlier server is the same
+	passed  []string      // the variables that it gets from the client's environment, if they are set
+	timeout time.Duration // on one call
+	leftOut []string      // the keys that dotcall has no use for
+	err     error         // why it can't be read
 }
 
 // A scalar is a string, or a number or boolean that stands for one.
@@ -51,45 +61,95 @@ func (s *scalar) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
-// parseClientConfig returns the servers in order of name. Its errors quote nothing from the file, which holds keys.
-func parseClientConfig(data []byte) ([]clientServer, error) {
+// A serverBlock maps names to servers.
+type serverBlock map[string]json.RawMessage
+
+// parseClientConfig returns the servers in order of name, and then those of each project. Its errors quote nothing from the file, which holds keys.
+func parseClientConfig(data []byte) (servers []clientServer, err error) {
+	switch {
+	case len(data) > maxClientConfig:
+		return nil, errTooManyServers
+	case isTOML(data):
+		servers, err = parseCodexConfig(data)
+	default:
+		servers, err = parseJSONConfig(data)
+	}
+	if err == nil && len(servers) == 0 {
+		return nil, errors.New(`it lists no servers. They go in an object, like {"mcpServers": {"notes": {"command": "notes-server"}}}, or in TOML under [mcp_servers.notes]`)
+	}
+	return servers, err
+}
+
+var errTooManyServers = errors.New("it is too large for a list of servers. Copy its servers to a file of their own")
+
+func parseJSONConfig(data []byte) ([]clientServer, error) {
 	data, err := standardJSON(data)
 	if err != nil {
 		return nil, err
 	}
-	type block map[string]json.RawMessage
 	var file struct {
-		MCPServers, Servers block
-		MCP                 struct{ Servers block } // VS Code's settings.json
+		MCPServers, Servers serverBlock
+		MCP                 struct{ Servers serverBlock } // VS Code's settings.json
+		Projects            map[string]struct {           // Claude Code's, by folder
+			MCPServers         serverBlock
+			DisabledMCPServers []string
+		}
 	}
 	_ = json.Unmarshal(data, &file) // a setting of another shape is none of ours
-	var servers []clientServer
-	for _, block := range []block{file.MCPServers, file.Servers, file.MCP.Servers} {
-		for _, name := range slices.Sorted(maps.Keys(block)) {
-			server := clientServer{name: name}
-			if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(block[name], &server)); ok {
-				server.err = fmt.Errorf("its %s has the wrong type. Mend it in the file", cmp.Or(strings.ToLower(wrong.Field), "entry"))
-			}
+	servers := slices.Concat(file.MCPServers.read(), file.Servers.read(), file.MCP.Servers.read())
+	for _, folder := range slices.Sorted(maps.Keys(file.Projects)) {
+		project := file.Projects[folder]
+		for _, server := range project.MCPServers.read() {
+			server.Disabled = server.Disabled || slices.Contains(project.DisabledMCPServers, server.name)
+			// A program is started in its project, so only a remote server can be the same in two.
+			server.repeats = server.Command == "" && slices.ContainsFunc(servers, func(other clientServer) bool {
+				other.project, other.repeats = "", false
+				return reflect.DeepEqual(other, server)
+			})
+			server.project = filepath.Clean(folder)
 			servers = append(servers, server)
 		}
 	}
-	if len(servers) == 0 {
-		return nil, errors.New(`it lists no servers. They go in an object, like {"mcpServers": {"notes": {"command": "notes-server"}}}`)
-	}
 	return servers, nil
+}
+
+// carried lists the keys of a server that are read, or that say nothing more than those do.
+var carried = strings.Fields("command args env envfile cwd url serverurl httpurl headers disabled enabled disabledtools excludetools includetools type transport")
+
+func (b serverBlock) read() (servers []clientServer) {
+	for _, name := range slices.Sorted(maps.Keys(b)) {
+		server := clientServer{name: name}
+		server.decode(b[name], &server, carried)
+		servers = append(servers, server)
+	}
+	return servers
+}
+
+// decode reads a server's entry, and notes the keys that have a value and aren't among those known.
+func (s *clientServer) decode(entry json.RawMessage, into any, known []string) {
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](json.Unmarshal(entry, into)); ok {
+		s.err = fmt.Errorf("its %s has the wrong type. Mend it in the file", cmp.Or(strings.ToLower(wrong.Field), "entry"))
+	}
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(entry, &fields) // reported above
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		isEmpty := slices.Contains([]string{"[]", "{}", `""`, "null"}, string(bytes.Join(bytes.Fields(fields[key]), nil)))
+		if !isEmpty && !slices.Contains(known, strings.ToLower(key)) {
+			s.leftOut = append(s.leftOut, key)
+		}
+	}
 }
 
 // standardJSON removes comments and trailing commas. It also takes a block that
 // was copied from a README, with its code fence or without its outer braces.
 func standardJSON(data []byte) ([]byte, error) {
-	const maxOpen = 100_000 // hujson recurses without a limit
-	if len(data) > maxClientConfig || bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxOpen {
-		return nil, errors.New("it is too large for a list of servers. Copy its mcpServers block to a file of its own")
+	if json.Valid(data) {
+		return data, nil
 	}
-	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)) + "\n")
-	if fenced, ok := bytes.CutPrefix(bytes.TrimSpace(data), []byte("```")); ok {
-		data = bytes.TrimSuffix(bytes.TrimLeftFunc(fenced, unicode.IsLetter), []byte("```"))
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxOpen {
+		return nil, errTooManyServers
 	}
+	data = withoutFence(data)
 	if text := bytes.TrimSpace(data); len(text) == 0 || text[0] == '"' {
 		data = slices.Concat([]byte("{"), data, []byte("}"))
 	}
@@ -101,7 +161,31 @@ func standardJSON(data []byte) ([]byte, error) {
 	return standard, nil
 }
 
+// withoutFence also gives every line the same ending.
+func withoutFence(data []byte) []byte {
+	data = []byte(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)) + "\n")
+	if fenced, ok := bytes.CutPrefix(bytes.TrimSpace(data), []byte("```")); ok {
+		return bytes.TrimSuffix(bytes.TrimLeftFunc(fenced, unicode.IsLetter), []byte("```"))
+	}
+	return data
+}
+
 func (s clientServer) location() string { return cmp.Or(s.URL, s.ServerURL, s.HTTPURL) }
+
+// unused names the keys that aren't carried over, with those that only the other sort of server has a use for.
+func (s clientServer) unused() []string {
+	names, local := slices.Clone(s.leftOut), strings.TrimSpace(s.Command) != ""
+	for name, unused := range map[string]bool{
+		"url": local && s.location() != "", "headers": local && len(s.Headers) > 0,
+		"args": !local && len(s.Args) > 0, "env": !local && len(s.Env)+len(s.passed) > 0, "envFile": !local && s.EnvFile != "", "cwd": !local && s.Cwd != "",
+	} {
+		if unused {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
 
 func (s clientServer) isDotcall() bool {
 	const defaultPort = "4790"
@@ -153,7 +237,7 @@ func isWordRune(r rune) bool {
 // workspaceOf returns the folder that a file's relative paths start from.
 func workspaceOf(path string) (string, error) {
 	dir, err := filepath.Abs(filepath.Dir(path))
-	if slices.Contains([]string{".vscode", ".cursor"}, filepath.Base(dir)) {
+	if slices.Contains([]string{".vscode", ".cursor", ".codex"}, filepath.Base(dir)) {
 		dir = filepath.Dir(dir)
 	}
 	return dir, err

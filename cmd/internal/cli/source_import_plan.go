@@ -23,6 +23,7 @@ type importPlan struct {
 
 	workspace string
 	getenv    func(string) string
+	readText  func(path string, limit int64) ([]byte, error)
 	taken     map[string]bool // the names of secrets
 }
 
@@ -32,8 +33,8 @@ type plannedSecret struct {
 	input string // the client's name for a value that a person must type
 }
 
-func newImportPlan(namespace, workspace string, getenv func(string) string, stored []credentials.Info) *importPlan {
-	p := &importPlan{workspace: workspace, getenv: getenv, taken: map[string]bool{}}
+func (a *app) newImportPlan(namespace, workspace string, stored []credentials.Info) *importPlan {
+	p := &importPlan{workspace: workspace, getenv: a.Getenv, readText: a.readText, taken: map[string]bool{}}
 	p.source.Config.Namespace, p.source.Config.Kind = namespace, "mcp"
 	for _, secret := range stored {
 		p.taken[secret.Name] = true
@@ -45,11 +46,13 @@ func (p *importPlan) read(server clientServer) error {
 	if len(server.DisabledTools)+len(server.ExcludeTools)+len(server.IncludeTools) > 0 {
 		p.warnings = append(p.warnings, "its choice of tools is not carried over. Turn tools off with `dotcall policy set "+p.source.Config.Namespace+".TOOL deny`")
 	}
+	if names := server.unused(); len(names) > 0 {
+		p.warnings = append(p.warnings, "these settings are left out: "+strings.Join(names, ", "))
+	}
+	p.source.Config.Timeout = server.timeout
 	switch {
-	case server.EnvFile != "":
-		return errors.New("dotcall doesn't read an envFile. Move its variables into env, or use `dotcall source add` with --secret-env")
 	case strings.TrimSpace(server.Command) != "":
-		return cmp.Or(p.readCommand(server), p.readEnv(server.Env))
+		return cmp.Or(p.readCommand(server), p.readEnv(server))
 	case server.location() != "":
 		return cmp.Or(p.readURL(server.location()), p.readHeaders(server.Headers))
 	}
@@ -57,8 +60,11 @@ func (p *importPlan) read(server clientServer) error {
 }
 
 func (p *importPlan) readCommand(server clientServer) error {
-	if dir, err := p.expand(server.Cwd, nil); err != nil || dir != "" && dir != "." && filepath.Clean(dir) != p.workspace {
-		return cmp.Or(err, errors.New("dotcall doesn't set a server's cwd. Remove it, and write the paths in its args in full"))
+	if dir := cmp.Or(server.Cwd, server.project); dir != "" {
+		var err error
+		if p.source.Config.Dir, err = p.path(dir); err != nil {
+			return err
+		}
 	}
 	words := []string{strings.TrimSpace(server.Command)}
 	if len(server.Args) == 0 && !strings.ContainsAny(strings.Fields(server.Command)[0], `/\`) {
@@ -77,7 +83,10 @@ func (p *importPlan) readCommand(server clientServer) error {
 		if err != nil {
 			return err
 		}
-		words[i] = p.anchor(expanded)
+		words[i] = expanded
+		if i == 0 || p.source.Config.Dir == "" { // in its own folder, a program finds its arguments by itself
+			words[i] = p.anchor(expanded)
+		}
 		if mayHoldKey(word) {
 			p.warnings = append(p.warnings, fmt.Sprintf("word %d of its command may be or announce a key. A command is stored as plain text, so prefer env", i+1))
 		}
@@ -89,7 +98,7 @@ func (p *importPlan) readCommand(server clientServer) error {
 // anchor makes a relative path absolute, since dotcall may be started anywhere.
 func (p *importPlan) anchor(word string) string {
 	slashed := filepath.ToSlash(word)
-	full := filepath.Join(p.workspace, word)
+	full := filepath.Join(cmp.Or(p.source.Config.Dir, p.workspace), word)
 	if word == "." || word == ".." || strings.HasPrefix(slashed, "./") || strings.HasPrefix(slashed, "../") {
 		return full
 	}
@@ -99,17 +108,16 @@ func (p *importPlan) anchor(word string) string {
 	return word
 }
 
-func (p *importPlan) readEnv(env map[string]scalar) error {
-	config := &p.source.Config
-	config.Env, config.SecretEnv = map[string]string{}, map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		if value, err := p.expand(string(env[name]), nil); err == nil && isSetting(name, value) {
-			config.Env[name] = value
-		} else if config.SecretEnv[name], err = p.secret(name, string(env[name])); err != nil {
-			return err
-		}
+// path returns the full path of a file or folder that a server names.
+func (p *importPlan) path(written string) (string, error) {
+	if written == "~" || strings.HasPrefix(written, "~/") {
+		written = "${userHome}" + written[1:]
 	}
-	return nil
+	path, err := p.expand(written, nil)
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path), err
+	}
+	return filepath.Join(p.workspace, path), err
 }
 
 // readURL moves the keys in a URL's query into secrets.
@@ -170,7 +178,7 @@ func (p *importPlan) addAuth(auth credentials.Auth, label, value string) (err er
 // secret plans to store a value, and returns its name. It overwrites no secret.
 // A value that is just one variable stays in the environment.
 func (p *importPlan) secret(label, value string) (name string, err error) {
-	name = p.source.Config.Namespace + "_" + strings.ToLower(strings.Join(strings.FieldsFunc(label, func(r rune) bool { return !isWordRune(r) }), "_"))
+	name = p.secretName(label)
 	var whole placeholder
 	if found := placeholders(value); len(found) == 1 && found[0].text == value {
 		whole = found[0]
@@ -188,9 +196,17 @@ func (p *importPlan) secret(label, value string) (name string, err error) {
 			return "", err
 		}
 	}
+	return p.addSecret(name, secret), nil
+}
+
+func (p *importPlan) secretName(label string) string {
+	return p.source.Config.Namespace + "_" + strings.ToLower(strings.Join(strings.FieldsFunc(label, func(r rune) bool { return !isWordRune(r) }), "_"))
+}
+
+func (p *importPlan) addSecret(name string, secret plannedSecret) string {
 	secret.name = claim(p.taken, name)
 	p.secrets = append(p.secrets, secret)
-	return secret.name, nil
+	return secret.name
 }
 
 // A placeholder is ${VAR}, ${VAR:-default}, ${env:VAR}, ${input:id}, or one of an editor's own.

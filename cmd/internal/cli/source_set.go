@@ -81,6 +81,8 @@ func copyNamed(to *sources.Config, from sources.Config, flags []string) {
 			to.Sensitive = from.Sensitive
 		case "timeout":
 			to.Timeout = from.Timeout
+		case "cwd":
+			to.Dir = from.Dir
 		case "env":
 			to.Env = withVariables(to.Env, from.Env)
 		case "secret-env":

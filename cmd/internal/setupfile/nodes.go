@@ -19,7 +19,7 @@ const (
 // A reader goes on after a problem, so that one pass reports them all.
 type reader struct {
 	dir      string
-	readText func(path string) ([]byte, error)
+	readText func(path string, limit int64) ([]byte, error)
 	problems []error
 	visited  int
 }

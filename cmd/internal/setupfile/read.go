@@ -27,14 +27,17 @@ import (
 // MaxSize is the bytes that a file may have.
 const MaxSize = 1 << 20
 
+// maxDocument only bounds memory. The limit on documents applies when one is loaded.
+const maxDocument = 1 << 30
+
 // Read parses a file's text, which is UTF-8. Its paths start from dir. A script that names a file is left without code.
 func Read(text []byte, dir string) (admin.Setup, error) {
-	return ReadWithFiles(text, dir, func(string) ([]byte, error) { return nil, nil })
+	return ReadWithFiles(text, dir, func(string, int64) ([]byte, error) { return nil, nil })
 }
 
-// ReadWithFiles is [Read], and gets the code of such a script from readText.
-func ReadWithFiles(text []byte, dir string, readText func(path string) ([]byte, error)) (admin.Setup, error) {
-	setup := admin.Setup{Names: map[string]map[string]string{}}
+// ReadWithFiles is [Read], and gets the code of such a script, and a source's document, from readText.
+func ReadWithFiles(text []byte, dir string, readText func(path string, limit int64) ([]byte, error)) (admin.Setup, error) {
+	setup := admin.Setup{Names: map[string]map[string]string{}, Documents: map[string][]byte{}}
 	root, err := parse(text)
 	if err != nil {
 		return setup, err
@@ -158,9 +161,12 @@ func (r *reader) rule(pattern, n *yaml.Node) toolsproxy.Rule {
 
 func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 	c := sources.Config{Namespace: name.Value}
+	var document string
 	r.fields(n, "a source", fieldSet{
 		"kind":      r.into(&c.Kind, "kind"),
 		"location":  r.into(&c.Location, "location"),
+		"document":  r.into(&document, "document"),
+		"cwd":       r.into(&c.Dir, "cwd"),
 		"baseUrl":   r.into(&c.BaseURL, "baseUrl"),
 		"env":       func(n *yaml.Node) { c.Env = r.dictionary(n, "env") },
 		"secretEnv": func(n *yaml.Node) { c.SecretEnv = r.dictionary(n, "secretEnv") },
@@ -179,7 +185,14 @@ func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 			}
 		},
 	})
+	if c.Dir != "" {
+		c.Dir = r.path(c.Dir)
+	}
 	switch {
+	case document != "" && (c.Location != "" || len(c.Command) > 0):
+		r.problem(name, "%s has a document, and also a location or a command. Keep one", name.Value)
+	case len(c.Command) == 0 && c.Dir != "":
+		r.problem(name, "%s has no command to give cwd to", name.Value)
 	case c.Location != "" && len(c.Command) > 0:
 		r.problem(name, "%s has a location and a command. Keep one", name.Value)
 	case len(c.Command) == 0 && len(c.Env)+len(c.SecretEnv) > 0:
@@ -188,6 +201,12 @@ func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 		c.Kind = "mcp"
 	case isPath(c.Location):
 		c.Location = r.path(c.Location)
+	case document != "":
+		text, err := r.readText(r.path(document), maxDocument)
+		if err != nil {
+			r.problem(name, "the document of %s can't be read: %v", name.Value, err)
+		}
+		setup.Documents[c.Namespace] = append([]byte{}, text...)
 	}
 	setup.Sources = append(setup.Sources, c)
 }

@@ -19,7 +19,7 @@ func (r *reader) script(name, n *yaml.Node) toolsproxy.Script {
 		"description": r.into(&s.Description, "description"),
 		"code":        func(n *yaml.Node) { s.Code, ways = r.text(n, "code"), ways+1 },
 		"file": func(n *yaml.Node) {
-			code, err := r.readText(r.path(r.text(n, "file")))
+			code, err := r.readText(r.path(r.text(n, "file")), MaxSize)
 			if s.Code, ways = string(code), ways+1; err != nil {
 				r.problem(n, "%v", err)
 			}

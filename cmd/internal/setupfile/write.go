@@ -24,6 +24,8 @@ type File struct {
 	Schedules map[string]schedule `json:"schedules,omitempty" yaml:"schedules,omitempty"`
 	// Notes say what the file can't carry, and what to look at before sharing it.
 	Notes []string `json:"-" yaml:"-"`
+	// Documents are the files to write beside it, by path.
+	Documents map[string][]byte `json:"-" yaml:"-"`
 }
 
 type rule struct {
@@ -50,8 +52,10 @@ func (r rules) MarshalJSON() ([]byte, error) {
 type source struct {
 	Kind      string            `json:"kind" yaml:"kind"`
 	Location  string            `json:"location,omitempty" yaml:"location,omitempty"`
+	Document  string            `json:"document,omitempty" yaml:"document,omitempty"`
 	BaseURL   string            `json:"baseUrl,omitempty" yaml:"baseUrl,omitempty"`
 	Command   []string          `json:"command,omitempty" yaml:"command,omitempty,flow"`
+	Cwd       string            `json:"cwd,omitempty" yaml:"cwd,omitempty"`
 	Env       map[string]string `json:"env,omitempty" yaml:"env,omitempty"`
 	SecretEnv map[string]string `json:"secretEnv,omitempty" yaml:"secretEnv,omitempty"`
 	Auth      []auth            `json:"auth,omitempty" yaml:"auth,omitempty"`
@@ -79,11 +83,17 @@ type auth struct {
 	Scopes           []string `json:"scopes,omitempty" yaml:"scopes,omitempty,flow"`
 }
 
-// New prepares a setup for a file in dir. Paths outside dir, and all if dir is empty, stay absolute.
-func New(setup admin.Setup, dir string) *File {
-	f := &File{Sources: map[string]source{}, Policy: map[string]rules{}}
+// New prepares a setup for the file at an absolute path. Paths outside its folder stay absolute.
+// If path is empty they all do, and no document is written.
+func New(setup admin.Setup, path string) *File {
+	f := &File{Sources: map[string]source{}, Policy: map[string]rules{}, Documents: map[string][]byte{}}
+	dir, _ := filepath.Split(path)
 	for _, c := range setup.Sources {
-		f.Sources[c.Namespace] = newSource(c, setup.Names[c.Namespace], dir)
+		s := newSource(c, setup.Names[c.Namespace], dir)
+		if document := setup.Documents[c.Namespace]; document != nil && path != "" {
+			s.Document = relative(f.addDocument(path, c.Namespace, document), dir)
+		}
+		f.Sources[c.Namespace] = s
 		f.note(c)
 	}
 	for _, r := range setup.Rules {
@@ -93,11 +103,28 @@ func New(setup admin.Setup, dir string) *File {
 	return f
 }
 
+// addDocument returns the document's path, such as team.shop.json for team.yaml.
+func (f *File) addDocument(setupPath, namespace string, document []byte) string {
+	stem := strings.TrimSuffix(setupPath, filepath.Ext(setupPath)) + "." + strings.ToLower(namespace) // some systems ignore case
+	path := stem + ".json"
+	for n := 2; f.Documents[path] != nil; n++ {
+		path = fmt.Sprintf("%s-%d.json", stem, n)
+	}
+	// Indenting makes a change readable, but could take a large document past the limit on documents.
+	const maxIndented = 4 << 20
+	var indented bytes.Buffer
+	if len(document) <= maxIndented && json.Indent(&indented, document, "", " ") == nil {
+		document = indented.Bytes()
+	}
+	f.Documents[path] = slices.Concat(document, []byte("\n"))
+	return path
+}
+
 func newSource(c sources.Config, names map[string]string, dir string) source {
 	s := source{
 		Kind: c.Kind, Location: relative(c.Location, dir), BaseURL: c.BaseURL, Command: slices.Clone(c.Command),
 		Env: c.Env, SecretEnv: c.SecretEnv, Headers: headerNames(c.Credentials), Include: c.Include, Exclude: c.Exclude, Names: names,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, Cwd: relative(c.Dir, dir),
 	}
 	if len(s.Command) > 0 {
 		s.Command[0] = relative(s.Command[0], dir)
@@ -127,8 +154,10 @@ func relative(path, dir string) string {
 
 func (f *File) note(c sources.Config) {
 	add := func(text string) { f.Notes = append(f.Notes, c.Namespace+": "+text) }
-	if c.Location == "" && len(c.Command) == 0 {
-		add("its document was added as text, and is not in this file. Here, apply keeps it. Elsewhere it needs a location.")
+	if document := f.Sources[c.Namespace].Document; document != "" {
+		add("its document was added as text, and is in " + document + ". Check that it holds no credential.")
+	} else if c.Location == "" && len(c.Command) == 0 {
+		add("its document was added as text, and is not in this file. Here, apply keeps it. To share it, export to a file.")
 	}
 	if names := headerNames(c.Credentials); len(names) > 0 {
 		add(fmt.Sprintf("the values of its headers (%s) are sealed, and not in this file. Here, apply keeps them.", strings.Join(names, ", ")))
