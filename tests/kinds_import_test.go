@@ -68,7 +68,7 @@ func TestImportPlans(t *testing.T) {
 		`{"servers": {"a": {"command": "go", "args": ["run", "x/cmd/dotcall@v1", "mcp"]}}}`:      "a skipped it is dotcall itself",
 		`{"servers": {"a": {"command": "a", "args": ["${API_TOKEN}"]}}}`:                         "a failed its args use ${API_TOKEN}",
 		`{"servers": {"a": {"command": "a", "env": {"KEY": "${UNSET}"}}}}`:                       "a failed it uses ${UNSET}",
-		`{"servers": {"a": {"command": "a", "cwd": "/elsewhere"}}}`:                              "a failed dotcall doesn't set",
+		`{"servers": {"a": {"command": "a", "envFile": "none.env"}}}`:                            "a failed its envFile can't be read",
 		`{"servers": {"a": {"command": "a", "args": "b"}}}`:                                      "a failed its args has the wrong type",
 		`{"servers": {"a": {"url": "notes.json"}}}`:                                              "a failed its url must start",
 		`{"servers": {"a": null}}`: "a failed it has neither",

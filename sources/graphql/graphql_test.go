@@ -280,17 +280,18 @@ func TestLocations(t *testing.T) {
 	for _, test := range []struct {
 		spy           *outboundtest.Spy
 		baseURL, said string
+		requests      int
 	}{
-		{answering(200, shop), endpoint, ""},
-		{answering(200, shop), "", "set base URL"},
-		{answering(404, "<html>"), "", "404 Not Found"},
-		{answering(400, `{"errors":[{"message":"introspection is off"}]}`), "", "introspection is off"},
-		{answering(401, ""), "", "authenticate g"},
+		{answering(200, shop), endpoint, "", 1},
+		{answering(200, shop), "", "set base URL", 1},
+		{answering(404, "<html>"), "", "404 Not Found", 1},
+		{answering(400, `{"errors":[{"message":"introspection is off"}]}`), "", "introspection is off", 2},
+		{answering(401, ""), "", "authenticate g", 1},
 	} {
 		config := sources.Config{Namespace: "g", Location: "https://files.example/schema", BaseURL: test.baseURL}
 		_, err := graphql.New().Load(t.Context(), sources.LoadInput{Config: config, Link: kindtest.Link(test.spy)})
-		if (err == nil) != (test.said == "") || err != nil && !strings.Contains(kindtest.Explain(err), test.said) || len(test.spy.Requests()) != 1 {
-			t.Errorf("got %v after %d requests, want %q after one", err, len(test.spy.Requests()), test.said)
+		if (err == nil) != (test.said == "") || err != nil && !strings.Contains(kindtest.Explain(err), test.said) || len(test.spy.Requests()) != test.requests {
+			t.Errorf("got %v after %d requests, want %q after %d", err, len(test.spy.Requests()), test.said, test.requests)
 		}
 	}
 }

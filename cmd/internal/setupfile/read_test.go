@@ -91,12 +91,13 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		written, err := setupfile.New(setup, dir).YAML()
+		path := filepath.Join(dir, "dotcall.yaml")
+		written, err := setupfile.New(setup, path).YAML()
 		if err != nil {
 			t.Fatal(err)
 		}
 		again, err := setupfile.Read(written, dir)
-		if diff := cmp.Diff(setupfile.New(setup, dir), setupfile.New(again, dir), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(setupfile.File{}, "Notes")); err != nil || diff != "" {
+		if diff := cmp.Diff(setupfile.New(setup, path), setupfile.New(again, path), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(setupfile.File{}, "Notes")); err != nil || diff != "" {
 			t.Fatalf("%v\n%s\n%s", err, diff, written)
 		}
 	})

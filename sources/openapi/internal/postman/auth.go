@@ -80,7 +80,7 @@ func (c *converter) addOAuth(settings map[string]string, vars *variables) {
 
 // endpoint returns an OAuth URL without its user and query, or "" if it is incomplete or may hold a key.
 func (c *converter) endpoint(text string, vars *variables) string {
-	u, err := url.Parse(vars.expand(text, func(name string) bool { return !c.keys.secretVariables[name] }))
+	u, err := url.Parse(vars.expand(text, c.keys.isOpen))
 	if err != nil || u.Host == "" || u.Scheme != "https" && u.Scheme != "http" || strings.Contains(u.Path, "{") || c.keys.holds(u.Host+u.Path) {
 		return ""
 	}

@@ -17,8 +17,9 @@ func (c *converter) findKeys(item rawjson.Fields, outer *variables, depth int) e
 	}
 	f := keyFinder{c.keys, outer.with(item["variable"])}
 	for _, e := range entries(item["variable"]) {
-		if e.fields["type"].Text() == "secret" || e.fields["secret"].Flag() || credentials.IsCredential(e.key, "") {
+		if e.fields["type"].Text() == "secret" || e.fields["secret"].Flag() || credentials.IsCredential(e.key, "") && !f.isURL(e.value) {
 			f.secretVariables[e.key] = true
+			f.note(e.value)
 			f.add(e.value)
 		}
 		f.inURL(e.value)
@@ -46,12 +47,27 @@ type keyFinder struct {
 	variables *variables
 }
 
+// isURL recognises the value of a name such as authServer, which sounds like a key's but says where a request goes.
+func (f keyFinder) isURL(value string) bool {
+	value = f.variables.expand(value, func(string) bool { return true })
+	return strings.HasPrefix(value, "https://") || strings.HasPrefix(value, "http://")
+}
+
 // add notes a key, and the variables that it is made of.
 func (f keyFinder) add(value string) {
-	value = f.variables.expand(value, func(name string) bool {
+	if f.isURL(value) {
+		return
+	}
+	f.addText(value)
+	f.variables.expand(value, func(name string) bool {
 		f.secretVariables[name] = true
+		f.addText(f.variables.value(name))
 		return true
 	})
+}
+
+// addText also notes the token in a value such as "Bearer TOKEN".
+func (f keyFinder) addText(value string) {
 	f.note(value)
 	if _, token, hasScheme := strings.Cut(value, " "); hasScheme && !strings.Contains(token, " ") {
 		f.note(token)
@@ -60,7 +76,7 @@ func (f keyFinder) add(value string) {
 
 // addIfOdd is for data, where a field named "key" mostly holds an ordinary word.
 func (f keyFinder) addIfOdd(value string) {
-	if !isWords(value) && !strings.Contains(value, "{{") {
+	if !isWords(value) && !strings.Contains(value, "{{") && !f.isURL(value) {
 		f.note(value)
 	}
 }
@@ -98,7 +114,7 @@ func (f keyFinder) inEntries(list []entry) {
 	for _, e := range list {
 		if credentials.IsCredential(e.key, "") {
 			f.add(e.value)
-			f.note(unescape(e.value))
+			f.add(unescape(e.value))
 		}
 		if strings.HasSuffix(strings.ToLower(e.key), "cookie") {
 			for _, cookie := range parseQuery(strings.ReplaceAll(e.value, ";", "&")) {
@@ -123,7 +139,7 @@ func (f keyFinder) inURL(text string) {
 func (f keyFinder) inText(text string) {
 	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
 		switch name, value := match[1], match[3]; {
-		case strings.Contains(strings.ToLower(name), "password"), strings.Contains(strings.ToLower(name), "secret"):
+		case strings.HasSuffix(strings.ToLower(name), "password"), strings.HasSuffix(strings.ToLower(name), "secret"):
 			f.add(value)
 		case credentials.IsCredential(name, ""):
 			f.addIfOdd(value)

@@ -62,9 +62,13 @@ var (
 	// assignment matches a name that may be a key's, what follows it, and the value: "token": "x", api_key=x, <Password>x.
 	assignment = regexp.MustCompile(`([\w-]*(?i:key|token|secret|pass|pwd|auth|sig|session|cookie|credential|jwt)[\w-]*)` +
 		"([\"'`*]*[ \t]*[:=>][ \t\"'`*]*(?:(?i:bearer|basic|token) +)?)([^\\s\"'`&<>,;]+)")
-	// afterLabel matches a credential in an example of a command or a URL.
-	afterLabel = regexp.MustCompile(`((?i:bearer) +|(?:-u|--user) +["']?[^\s:]+:|://[^\s/:@]+:)([^\s"'` + "`" + `@<>]+)`)
-	longToken  = regexp.MustCompile(`[\w+~-]{16,}`)
+	// afterLabel matches a credential in an example of a command.
+	afterLabel  = regexp.MustCompile(`((?i:bearer) +|(?:-u|--user) +["']?[^\s:]+:)([^\s"'` + "`" + `@<>]+)`)
+	urlPassword = regexp.MustCompile(`(://[^\s/:@]+:)[^\s/]+@`)
+	longToken   = regexp.MustCompile(`[\w+~-]{16,}`)
+	base64Text  = regexp.MustCompile(`[A-Za-z0-9+/]{30,}`)
+	// manyDigits matches a long number, or digits and letters that alternate, as in groups of hexadecimal.
+	manyDigits = regexp.MustCompile(`\d{16}|(\d[A-Za-z].*){4}`)
 )
 
 // isWords reports whether a value is short, and made of words and small numbers.
@@ -77,7 +81,7 @@ func isWords(value string) bool {
 // isGenerated reports whether text has the shape of a key. It spares long names such as get3dsAvailability.
 func isGenerated(text string) bool {
 	if !credentials.IsCredential("", text) {
-		return false
+		return longToken.MatchString(text) && manyDigits.MatchString(text)
 	}
 	var digits, inWords int
 	for _, r := range text {
@@ -101,7 +105,7 @@ func (k *keys) holds(text string) bool {
 // setting returns a value with its variables filled in, if it is plainly no key. Otherwise it returns "".
 func (k *keys) setting(name, value string, vars *variables) string {
 	value = strings.TrimSpace(vars.expand(value, k.isOpen))
-	mentionsKey := slices.ContainsFunc(ident.Words(value), func(word string) bool { return credentials.IsCredential(word, "") })
+	mentionsKey := slices.ContainsFunc(ident.Words(value), func(word string) bool { return credentials.IsCredential(word, "") || word == "your" })
 	if credentials.IsCredential(name, "") || k.secretVariables[name] || k.values[value] || k.holds(value) || mentionsKey ||
 		!isWords(value) || strings.ContainsAny(value, "{}<>@!#$%^&?\r\n") {
 		return ""
@@ -110,13 +114,11 @@ func (k *keys) setting(name, value string, vars *variables) string {
 }
 
 // isOpen reports whether a variable's value may be looked at.
-func (k *keys) isOpen(variable string) bool {
-	return !k.secretVariables[variable] && !credentials.IsCredential(variable, "")
-}
+func (k *keys) isOpen(variable string) bool { return !k.secretVariables[variable] }
 
 // prose returns a description without its keys.
 func (k *keys) prose(text string) string {
-	text = k.remover.Replace(text)
+	text = urlPassword.ReplaceAllString(k.remover.Replace(text), "${1}"+removed+"@")
 	text = assignment.ReplaceAllStringFunc(text, func(whole string) string {
 		match := assignment.FindStringSubmatch(whole)
 		// In a sentence such as "Token: the one from the login", a word follows a bare colon.
@@ -133,12 +135,15 @@ func (k *keys) prose(text string) string {
 		}
 		return match[1] + removed
 	})
-	return strings.TrimSpace(longToken.ReplaceAllStringFunc(text, func(token string) string {
-		if isGenerated(token) {
-			return removed
-		}
-		return token
-	}))
+	for _, tokens := range []*regexp.Regexp{base64Text, longToken} {
+		text = tokens.ReplaceAllStringFunc(text, func(token string) string {
+			if isGenerated(strings.ReplaceAll(token, "/", "")) {
+				return removed
+			}
+			return token
+		})
+	}
+	return strings.TrimSpace(text)
 }
 
 // name returns the name of a request or a folder, short enough for an id.

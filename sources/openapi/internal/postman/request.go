@@ -94,7 +94,7 @@ func enabledFirst(list []entry) []entry {
 
 var (
 	// ownHeader matches the headers that dotcall sets, and those that a browser or Postman added by itself.
-	ownHeader = regexp.MustCompile(`^(content-type|authorization|cookie|accept-encoding|user-agent|postman-token|sec-.*|dnt)$`)
+	ownHeader = regexp.MustCompile(`^(content-type|authorization|cookie|accept-encoding|user-agent|postman-token|sec-.*|dnt|origin|referer)$`)
 	// changingHeader matches those that must differ from call to call.
 	changingHeader = regexp.MustCompile(`request-?id|idempot|correlation|trace|nonce|date$|timestamp|^if-|range$`)
 )

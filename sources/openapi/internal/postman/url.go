@@ -56,10 +56,7 @@ func (c *converter) splitServer(address string, vars *variables) (server, path s
 		server, _, _ = strings.Cut(address, "/")
 	}
 	path = strings.TrimPrefix(address[len(server):], "/")
-	server = vars.expand(server, func(name string) bool {
-		// A variable such as authUrl is named like a key, but is where the request goes.
-		return c.keys.isOpen(name) || strings.HasPrefix(vars.value(name), "http") && strings.Contains(vars.value(name), "://")
-	})
+	server = vars.expand(server, c.keys.isOpen)
 	scheme, rest, hasScheme := strings.Cut(server, "://")
 	if !hasScheme {
 		scheme, rest = "https", server
@@ -95,7 +92,7 @@ func (c *converter) addPath(r *request, path string) {
 	// A version or a prefix is a part of the route. Other variables choose a record, so they are arguments.
 	path = r.variables.expand(path, func(name string) bool {
 		value := c.keys.setting(name, "{{"+name+"}}", r.variables)
-		return value != "" && (isVersionName(name) || strings.Contains(value, "/"))
+		return value != "" && (isVersionName(name) || strings.Contains(value, "/") || strings.HasSuffix(strings.ToLower(name), "version") && strings.ContainsAny(value, "v."))
 	})
 	samples := map[string]entry{}
 	for _, e := range entries(r.fields["url"].Get("variable")) {

@@ -83,7 +83,7 @@ func (v *variables) value(name string) string {
 // and so do those past a budget, since variables can refer to each other without end.
 func (v *variables) expand(text string, allow func(name string) bool) string {
 	const maxRounds = 8
-	budget := 8 << 10
+	budget := 2 << 10
 	for round := 0; round < maxRounds && strings.Contains(text, "{{"); round++ {
 		before := budget
 		text = reference.ReplaceAllStringFunc(text, func(match string) string {
