@@ -118,6 +118,7 @@ func (c *converter) addMethod(group, name string, method rawjson.Fields) error {
 	}
 	if upload := method["mediaUpload"].At("protocols", "simple", "path").Text(); upload != "" {
 		op.Upload = c.fromRoot(upload)
+		op.Description += "\n\nTo upload content, pass it as media."
 	}
 	addResponse(&op, method)
 	if scopes := method["scopes"].Texts(); len(scopes) > 0 {

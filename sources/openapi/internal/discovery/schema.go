@@ -75,7 +75,9 @@ func convertParameter(name string, raw rawjson.Value) draft.Parameter {
 		Required: fields["required"].Flag(), Deprecated: fields["deprecated"].Flag(), Schema: schema,
 	}
 	if form := formOf(fields["pattern"].Text()); p.In == "path" && form != "" {
-		p.Description = strings.TrimSpace("Like " + form + ". " + p.Description)
+		if form != "*" {
+			p.Description = strings.TrimSpace("Like " + form + ". " + p.Description)
+		}
 		p.Schema = p.Schema.With("x-dotcall-form", rawjson.Quote(form)).With("example", rawjson.Quote(strings.NewReplacer("**", "ID", "*", "ID").Replace(form)))
 	}
 	if fields["repeated"].Flag() {
