@@ -39,16 +39,24 @@ func (s *source) Routes(tool sources.Tool) (origin string, templates []string, e
 	if err != nil || op.server.url == nil {
 		return "", nil, err
 	}
-	template := strings.TrimRight(op.server.url.EscapedPath(), "/")
-	for i, part := range op.Template.Path {
+	base := strings.TrimRight(op.server.url.EscapedPath(), "/")
+	templates = routesOf(base, op.Template)
+	if op.Upload != nil {
+		templates = append(templates, routesOf(base, *op.Upload)...)
+	}
+	return outbound.Origin(op.server.url), templates, nil
+}
+
+func routesOf(template string, path spec.Template) (templates []string) {
+	for i, part := range path.Path {
 		if !part.Variable {
 			template += exchange.Escape(part.Text, "!$&'()*+,;=:@/%")
 			continue
 		}
-		if i == len(op.Template.Path)-1 && part.Slashes == spec.AnySegments { // it may be empty
+		if i == len(path.Path)-1 && part.Slashes == spec.AnySegments { // it may be empty
 			templates = append(templates, template)
 		}
 		template += "{}"
 	}
-	return outbound.Origin(op.server.url), append(templates, template), nil
+	return append(templates, template)
 }

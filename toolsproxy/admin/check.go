@@ -3,6 +3,7 @@ package admin
 import (
 	"fmt"
 	"net/url"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
@@ -37,6 +38,9 @@ func checkConfig(config sources.Config) error {
 	}
 	if utf8.RuneCountInString(config.Description) > maxDescription || strings.ContainsFunc(config.Description, unicode.IsControl) {
 		return sources.Errorf(sources.ArgumentError, "a source's description must be one line of at most %d characters, since every search that lists the source shows it", maxDescription)
+	}
+	if config.Dir != "" && (len(config.Command) == 0 || !filepath.IsAbs(config.Dir)) {
+		return sources.Errorf(sources.ArgumentError, "cwd is the full path of the folder that a command runs in. Leave it out for a source with no command")
 	}
 	if isURL(config.Location) {
 		if err := checkURL(config.Location); err != nil {

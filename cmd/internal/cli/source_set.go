@@ -85,6 +85,8 @@ func copyNamed(to *sources.Config, from sources.Config, flags []string) {
 			to.Timeout = from.Timeout
 		case "per-caller":
 			to.PerCaller = from.PerCaller
+		case "cwd":
+			to.Dir = from.Dir
 		case "env":
 			to.Env = withVariables(to.Env, from.Env)
 		case "secret-env":
