@@ -72,11 +72,14 @@ func NewOpened(source Source, tools []Tool) *Opened {
 	opened := &Opened{Source: source, Tools: tools, byName: make(map[string]int, len(tools))}
 	for i := range tools {
 		opened.byName[tools[i].Name] = i
+		if tools[i].Readable != "" {
+			opened.byName[tools[i].Readable] = i
+		}
 	}
 	return opened
 }
 
-// Tool finds a tool by its exact name.
+// Tool finds a tool by its exact name, or its readable one.
 func (o *Opened) Tool(name string) (Tool, bool) {
 	if i, ok := o.byName[name]; ok {
 		return o.Tools[i], true

@@ -150,11 +150,14 @@ type Tool struct {
 	Name string `json:"name"`
 	// Aliases are set where the name was settled by a clash or kept from an earlier load. They
 	// are the names that the tool may have in another store, and a deny on any of them holds.
-	Aliases    []string `json:"aliases,omitempty"`
-	Method     string   `json:"method,omitempty"` // upper case, if the tool is an HTTP operation
-	Path       string   `json:"path,omitempty"`   // the document's own template
-	Summary    string   `json:"summary,omitempty"`
-	Deprecated bool     `json:"deprecated,omitempty"`
+	Aliases []string `json:"aliases,omitempty"`
+	// Readable is a second name for a tool whose Name ends in a hash. Search shows it, and a script
+	// may call either. It isn't stored: a kind sets it on the tools of its [OpenInput].
+	Readable   string `json:"-"`
+	Method     string `json:"method,omitempty"` // upper case, if the tool is an HTTP operation
+	Path       string `json:"path,omitempty"`   // the document's own template
+	Summary    string `json:"summary,omitempty"`
+	Deprecated bool   `json:"deprecated,omitempty"`
 	// ReadOnly says that the tool changes nothing, so by default it needs no approval.
 	ReadOnly bool `json:"readOnly,omitempty"`
 	// Key is the kind's own way to find the operation.

@@ -2,6 +2,7 @@ package toolsproxy
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,8 +12,11 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/internal/search"
 )
 
-// groupsBudget is how many characters a source's list of groups may take.
-const groupsBudget = 6000
+// How many characters a source's list of groups may take, in a search and in an overview.
+const groupsBudget, overviewBudget = 6000, 1000
+
+// overviewIDs is how many ids an overview has.
+const overviewIDs = 5
 
 func (v *view) listSources(caller Caller) *Found {
 	found := &Found{Items: []Item{}, Sources: v.sources(caller)}
@@ -28,29 +32,68 @@ func (v *view) listSources(caller Caller) *Found {
 	return found
 }
 
-// listGroups counts a source's tools by group. If there is no room for all, the smallest are left out.
-func (v *view) listGroups(caller Caller, namespace string, found *Found) error {
-	tools, err := v.shown(caller, namespace)
-	if err != nil {
-		return err
-	}
-	groups := map[string]int{}
+// countGroups counts tools by group, and names the groups from the largest down.
+// If there is no room for all, the smallest have no count.
+func countGroups(tools []sources.Tool, budget int) (groups map[string]int, names []string) {
+	groups = map[string]int{}
 	for _, tool := range tools {
 		if group, _, ok := strings.Cut(tool.Name, "."); ok {
 			groups[group]++
 		}
 	}
-	if len(groups) == 0 {
-		return nil
-	}
-	names := slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(groups[b]-groups[a], strings.Compare(a, b)) })
-	found.Hint = fmt.Sprintf("The query %q lists one group.", namespace+"."+names[0]+".*")
-	size := 0
+	names = slices.SortedFunc(maps.Keys(groups), func(a, b string) int { return cmp.Or(groups[b]-groups[a], strings.Compare(a, b)) })
 	for _, name := range names {
-		if size += len(name) + len(`"":10,`); size > groupsBudget {
+		if budget -= len(name) + len(`"":10,`); budget < 0 {
 			delete(groups, name)
 		}
 	}
+	return groups, names
+}
+
+// An Overview is a first look at what a caller may use of a source.
+//
+// Deprecated: for use inside dotcall only.
+type Overview struct {
+	Groups     map[string]int `json:"groups,omitempty"`
+	MoreGroups int            `json:"moreGroups,omitempty"` // for which there was no room
+	IDs        []string       `json:"ids,omitempty"`
+}
+
+// Overview gives a source's groups and a few ids, from the largest groups first. It is empty if the source can't be read.
+//
+// Deprecated: for use inside dotcall only.
+func (p *Proxy) Overview(ctx context.Context, caller Caller, namespace string) Overview {
+	v, err := p.current(ctx)
+	if err != nil {
+		return Overview{}
+	}
+	tools, _ := v.shown(caller, namespace)
+	groups, names := countGroups(tools, overviewBudget)
+	o := Overview{Groups: groups, MoreGroups: len(names) - len(groups)}
+	add := func(tool *sources.Tool) {
+		if id := namespace + "." + shownName(tool); len(o.IDs) < overviewIDs && !slices.Contains(o.IDs, id) {
+			o.IDs = append(o.IDs, id)
+		}
+	}
+	for _, group := range names[:min(len(names), overviewIDs)] {
+		add(&tools[slices.IndexFunc(tools, func(tool sources.Tool) bool { return strings.HasPrefix(tool.Name, group+".") })])
+	}
+	for i := range min(len(tools), overviewIDs) {
+		add(&tools[i])
+	}
+	return o
+}
+
+func (v *view) listGroups(caller Caller, namespace string, found *Found) error {
+	tools, err := v.shown(caller, namespace)
+	if err != nil {
+		return err
+	}
+	groups, names := countGroups(tools, groupsBudget)
+	if len(names) == 0 {
+		return nil
+	}
+	found.Hint = fmt.Sprintf("The query %q lists one group.", namespace+"."+names[0]+".*")
 	if more := len(names) - len(groups); more > 0 {
 		found.Hint += fmt.Sprintf(" %d smaller groups are not shown.", more)
 	}
@@ -84,7 +127,7 @@ func (p *Proxy) advise(v *view, caller Caller, s Search, total int) string {
 		wider.Offset, wider.Limit = 0, 1
 		indexes, _, _ := p.indexesFor(v, caller, wider) // advice can do without a source that can't be read
 		if hits, _ := search.Find(indexes, v.query(caller, wider)); len(hits) > 0 {
-			return hits[0].Namespace + "." + hits[0].Tool.Name
+			return idOf(hits[0])
 		}
 		return ""
 	}

@@ -8,7 +8,6 @@ import (
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
-	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
 	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 	"github.com/dotcall/dotcall/toolsproxy/internal/ledger"
 	"github.com/dotcall/dotcall/toolsproxy/internal/saved"
@@ -127,7 +126,7 @@ func (c *call) resolveIn(ctx context.Context, v *view) (err error) {
 	if err != nil {
 		return err
 	}
-	c.record.Source, c.record.Write = c.target.namespace, !c.target.tool.ReadOnly
+	c.record.Tool, c.record.Source, c.record.Write = c.target.id, c.target.namespace, !c.target.tool.ReadOnly
 	return nil
 }
 
@@ -143,7 +142,7 @@ func (c *call) describing(step func(*sources.Description) error) error {
 	err = step(description)
 	if failure, ok := errors.AsType[*sources.Error](err); ok && failure.Name == sources.ArgumentError {
 		signed := *failure
-		signed.Message, signed.Signature = c.target.id+": "+failure.Message, c.target.signature(description)
+		signed.Message, signed.Signature = c.from.ID+": "+failure.Message, c.session.proxy.signature(c.target, description, pick{})
 		return &signed
 	}
 	return err
@@ -155,7 +154,7 @@ func (c *call) build(description *sources.Description) error {
 		return err
 	}
 	if validate && !isSaved(c.target.namespace, c.target.tool.Name) { // that has a check of its own
-		if args, err = arguments.Check(description.Input, c.target.source.Type, args); err != nil {
+		if args, err = c.checkArguments(description, args, nil); err != nil {
 			return err
 		}
 	}
@@ -231,7 +230,11 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 		defer stop()
 		ctx = outbound.WithGate(ctx, c.lastCheck(ctx, began))
 	}
-	return c.prepared.Invoke(ctx, c)
+	result, err := c.prepared.Invoke(ctx, c)
+	if err == nil && !c.record.Sensitive {
+		s.proxy.usage.Note(c.target.id, c.args)
+	}
+	return result, err
 }
 
 // lookAgain reads the sources and policy as they are now, since an approval or a queue can take minutes.

@@ -8,9 +8,20 @@ import (
 
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
 	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
+
+// checkArguments returns the arguments as they should be sent, and warns of near misses.
+// Even the nearest right value says much about a sensitive one, so such a call gets no warning.
+func (c *call) checkArguments(d *sources.Description, args sources.Value, isUnknown func(sources.Value) bool) (sources.Value, error) {
+	checked, warnings, err := arguments.Review(d.Input, c.target.source.Type, args, isUnknown)
+	if !c.record.Sensitive && c.target.namespace != builtinNamespace {
+		c.warn(warnings...)
+	}
+	return checked, err
+}
 
 // Check says what would happen if the caller called a tool. No condition counts, and the verdict's note names those that could.
 func (p *Proxy) Check(ctx context.Context, caller Caller, id string) (Verdict, error) {
@@ -122,6 +133,7 @@ func (p *Proxy) Misspelt(ctx context.Context, rule Rule) (warnings []string) {
 	if err != nil || viewErr != nil {
 		return nil
 	}
+	warnings = v.readableIDsIn(rule)
 	missing, seen := slices.Clone(compiled.Arguments), 0
 	err = v.eachMatch(rule, func(_ string, source sources.Source, tool *sources.Tool) bool {
 		description, err := source.Describe(*tool)
@@ -134,10 +146,21 @@ func (p *Proxy) Misspelt(ctx context.Context, rule Rule) (warnings []string) {
 		return len(missing) > 0
 	})
 	if err != nil || seen == 0 {
-		return nil
+		return warnings
 	}
 	for _, name := range missing {
 		warnings = append(warnings, fmt.Sprintf("no tool that %s matches has the argument %s. A field of the request body is args.body.%[2]s", rule.Pattern, name))
 	}
+	return warnings
+}
+
+// readableIDsIn warns of a condition that names a tool by its readable id, which the variable tool never holds.
+func (v *view) readableIDsIn(rule Rule) (warnings []string) {
+	_ = v.eachMatch(rule, func(namespace string, _ sources.Source, tool *sources.Tool) bool { // a source that can't be read has no ids to mistake
+		if tool.Readable != "" && strings.Contains(rule.When, tool.Readable) {
+			warnings = append(warnings, fmt.Sprintf("in a condition, tool is never %s.%s. Write %[1]s.%[3]s, the same tool's other id", namespace, tool.Readable, tool.Name))
+		}
+		return true
+	})
 	return warnings
 }

@@ -18,17 +18,32 @@ const (
 	maxDescription = 2000
 )
 
-func (t target) signature(d *sources.Description) string {
-	return typescript.Signature(t.id, d, t.source.Type)
+// A pick is a tool that a search has chosen to show.
+type pick struct {
+	id    string
+	words string // of the queries that found it
+	room  typescript.Room
+}
+
+func (p *Proxy) signature(t target, d *sources.Description, chosen pick) string {
+	return typescript.Signature(t.shownID(), d, t.source.Type, typescript.Interest{
+		Query: chosen.words, Summary: t.tool.Summary, Uses: p.usage.Of(t.id), Room: chosen.room,
+	})
 }
 
 // itemsOf shares the work with a second goroutine, since reading operations for their signatures is most of a search.
-func itemsOf(targets []target) []Item {
+func (p *Proxy) itemsOf(ctx context.Context, v *view, caller Caller, picks []pick) (_ []Item, err error) {
+	targets := make([]target, len(picks))
+	for i := range picks {
+		if targets[i], err = v.resolve(ctx, caller, picks[i].id); err != nil {
+			return nil, err
+		}
+	}
 	items := make([]Item, len(targets))
 	var taken atomic.Int64
 	work := func() {
 		for i := taken.Add(1) - 1; i < int64(len(targets)); i = taken.Add(1) - 1 {
-			items[i], _ = targets[i].item()
+			items[i], _ = p.item(targets[i], picks[i])
 		}
 	}
 	panicked := make(chan any, 1)
@@ -40,12 +55,12 @@ func itemsOf(targets []target) []Item {
 	if cause := <-panicked; cause != nil {
 		panic(cause) // here, where the front recovers
 	}
-	return items
+	return items, nil
 }
 
 // item returns a nil description for a tool whose types can't be read.
-func (t target) item() (Item, *sources.Description) {
-	item := Item{ID: t.id, Method: t.tool.Method, Path: t.tool.Path, Summary: typescript.Brief(t.tool.Summary, maxSummary)}
+func (p *Proxy) item(t target, chosen pick) (Item, *sources.Description) {
+	item := Item{ID: t.shownID(), Method: t.tool.Method, Path: t.tool.Path, Summary: typescript.Brief(t.tool.Summary, maxSummary)}
 	d, err := t.source.Describe(t.tool)
 	if err != nil {
 		item.Signature = "// " + typescript.Brief(err.Error(), maxDescription)
@@ -57,7 +72,7 @@ func (t target) item() (Item, *sources.Description) {
 	if t.tool.Deprecated {
 		item.Summary = strings.TrimSpace("(deprecated) " + item.Summary)
 	}
-	item.Signature = t.signature(d)
+	item.Signature = p.signature(t, d, chosen)
 	return item, d
 }
 
@@ -66,45 +81,54 @@ func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
 	if len(ids) > maxDescribed {
 		return nil, sources.Errorf(sources.ArgumentError, "ids has %d entries: ask for at most %d at a time", len(ids), maxDescribed)
 	}
-	found := &Found{Total: len(ids)}
-	for _, id := range ids {
-		item, err := v.describe(caller, strings.TrimPrefix(id, "tools."), min(p.opts.Shown/len(ids), p.opts.Shown*3/4))
-		if err != nil {
+	found := &Found{Items: make([]Item, len(ids)), Total: len(ids)}
+	subjects := make([]typescript.Subject, len(ids))
+	for i, id := range ids {
+		var err error
+		if found.Items[i], subjects[i], err = p.subject(v, caller, strings.TrimPrefix(id, "tools."), len(ids)); err != nil {
 			return nil, err
 		}
-		found.Items = append(found.Items, item)
+	}
+	for i, types := range typescript.Together(subjects) {
+		found.Items[i].Types = types
 	}
 	return found, nil
 }
 
-func (v *view) describe(caller Caller, id string, budget int) (Item, error) {
+// subject looks up one of count ids. Its item has all but the types.
+func (p *Proxy) subject(v *view, caller Caller, id string, count int) (item Item, s typescript.Subject, err error) {
 	namespace, name, _ := strings.Cut(id, ".")
 	opened, err := v.open(namespace)
 	if err != nil {
-		return Item{}, err
+		return item, s, err
 	}
 	if opened == nil || !v.showsAny(caller, namespace) {
-		return Item{}, v.notFound(caller, id)
+		return item, s, v.notFound(caller, id)
 	}
+	s = typescript.Subject{ID: id, Resolve: opened.Type, Budget: min(p.opts.Shown/count, p.opts.Shown*3/4)}
 	tool, isTool := opened.Tool(name)
 	if !isTool {
-		if types := typescript.Type(namespace, name, opened.Type, budget); types != "" {
-			return Item{ID: id, Summary: "A type", Signature: "type " + name, Types: types}, nil
+		if !typescript.HasType(name, opened.Type) {
+			return item, s, v.notFound(caller, id)
 		}
-		return Item{}, v.notFound(caller, id)
+		return Item{ID: id, Summary: "A type", Signature: "type " + name}, s, nil
 	}
 	tool = v.corrected(namespace, tool)
 	verdict := v.judge(caller, namespace, &tool, nil)
 	if verdict.Action == Deny {
-		return Item{}, v.notFound(caller, id)
+		return item, s, v.notFound(caller, id)
 	}
-	item, d := target{id: id, namespace: namespace, tool: tool, source: opened.Source}.item()
-	if d == nil {
-		return Item{}, sources.Errorf(sources.SourceError, "%s can't be described: %s", id, strings.TrimPrefix(item.Signature, "// "))
+	chosen := pick{}
+	if count > 1 {
+		chosen.room = typescript.Narrow // the types have the rest
 	}
-	item.Description = cmp.Or(typescript.Brief(d.Text, min(maxDescription, budget/6)), item.Summary)
-	item.Types = typescript.Tool(id, d, opened.Type, verdict.Action == Ask, budget-len(item.Description))
-	return item, nil
+	item, s.Tool = p.item(target{id: verdict.ID, namespace: namespace, tool: tool, source: opened.Source}, chosen)
+	if s.Tool == nil {
+		return Item{}, s, sources.Errorf(sources.SourceError, "%s can't be described: %s", id, strings.TrimPrefix(item.Signature, "// "))
+	}
+	item.Description = cmp.Or(typescript.Brief(s.Tool.Text, min(max(maxDescription/count, maxDescription/5), s.Budget/6)), item.Summary)
+	s.ID, s.Asks, s.Budget = item.ID, verdict.Action == Ask, s.Budget-len(item.Description)
+	return item, s, nil
 }
 
 // Declarations writes a .d.ts file for the tools of a source that the caller may call.

@@ -28,8 +28,8 @@ const serverIsReadOnly = "dotcall was started read-only"
 // corrected returns a tool as its source's owner has described it.
 func (v *view) corrected(namespace string, tool sources.Tool) sources.Tool {
 	if entry := v.Entry(namespace); entry != nil {
-		reads := tool.ReadOnly || policy.Names(entry.Config.Reads, namespace, tool.Name)
-		tool.ReadOnly = reads && !policy.Names(entry.Config.Writes, namespace, tool.Name, tool.Aliases...)
+		reads := tool.ReadOnly || policy.Grants(entry.Config.Reads, namespace, &tool)
+		tool.ReadOnly = reads && !policy.Limits(entry.Config.Writes, namespace, &tool)
 	}
 	return tool
 }
@@ -48,7 +48,7 @@ func (v *view) outOfScope(caller Caller, namespace string, tool *sources.Tool) s
 		}
 	case !tool.ReadOnly && builtin && !caller.AddSources:
 		return "the caller's token may not change sources"
-	case !builtin && len(caller.Patterns) > 0 && !policy.MatchAny(caller.Patterns, namespace+"."+tool.Name):
+	case !builtin && len(caller.Patterns) > 0 && !policy.InScope(caller.Patterns, namespace, tool):
 		return "it is outside the scope of the caller's token"
 	}
 	return ""

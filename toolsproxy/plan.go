@@ -6,7 +6,6 @@ import (
 
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
-	"github.com/dotcall/dotcall/toolsproxy/internal/arguments"
 	"github.com/dotcall/dotcall/toolsproxy/internal/standin"
 )
 
@@ -43,7 +42,8 @@ func (c *call) pretendWithStandIns() (*sources.Result, error) {
 		if err != nil || !validate {
 			return err
 		}
-		return arguments.CheckKnown(description.Input, c.target.source.Type, args, standin.Is)
+		_, err = c.checkArguments(description, args, standin.Is)
+		return err
 	})
 	if err != nil {
 		return nil, err

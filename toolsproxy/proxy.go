@@ -15,6 +15,7 @@ import (
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/search"
+	"github.com/dotcall/dotcall/toolsproxy/internal/usage"
 )
 
 // RuleStore reads the policy.
@@ -46,6 +47,7 @@ type Proxy struct {
 	opts     Options
 	builtins builtins
 	latest   atomic.Pointer[view]
+	usage    usage.Counts
 
 	indexMu sync.Mutex                       // guards indexes
 	indexes map[*sources.Entry]*search.Index // the nil entry is the built-in tools

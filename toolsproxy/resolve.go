@@ -1,6 +1,7 @@
 package toolsproxy
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -35,7 +36,12 @@ func (v *view) open(namespace string) (*sources.Opened, error) {
 	return nil, nil
 }
 
-// resolve takes an id in its one exact spelling, so policy sees no other.
+// shownName is the name that search gives for a tool.
+func shownName(tool *sources.Tool) string { return cmp.Or(tool.Readable, tool.Name) }
+
+func (t target) shownID() string { return t.namespace + "." + shownName(&t.tool) }
+
+// resolve takes an id in its exact spelling, or a readable one. The target has the former, so policy and the journal see no other.
 func (v *view) resolve(ctx context.Context, caller Caller, id string) (target, error) {
 	namespace, name, _ := strings.Cut(id, ".")
 	opened, err := v.open(namespace)
@@ -48,7 +54,7 @@ func (v *view) resolve(ctx context.Context, caller Caller, id string) (target, e
 			if own, ok := source.(callerSource); ok {
 				source = own.forCaller(ctx, caller)
 			}
-			return target{id: id, namespace: namespace, tool: v.corrected(namespace, tool), source: source, entry: v.Entry(namespace)}, nil
+			return target{id: namespace + "." + tool.Name, namespace: namespace, tool: v.corrected(namespace, tool), source: source, entry: v.Entry(namespace)}, nil
 		}
 	}
 	if entry := v.Entry(namespace); entry != nil && entry.AwaitsLogin() && v.shows(caller, namespace, &sources.Tool{Name: name, ReadOnly: true}) {
@@ -71,7 +77,7 @@ func (v *view) notFound(caller Caller, id string) error {
 	for _, namespace := range namespaces {
 		tools, _ := v.shown(caller, namespace) // a source that can't be read offers no suggestions
 		for _, tool := range tools {
-			known = append(known, namespace+"."+tool.Name)
+			known = append(known, namespace+"."+shownName(&tool))
 		}
 	}
 	failure := sources.Errorf(sources.ToolNotFoundError, "there is no tool %s.", id)
@@ -139,7 +145,7 @@ func (p *Proxy) Keys(ctx context.Context, caller Caller, prefix string) []string
 	tools, _ := v.shown(caller, namespace) // the call that follows reports why
 	var keys []string
 	for _, tool := range tools {
-		if rest, ok := strings.CutPrefix(tool.Name, group); ok {
+		if rest, ok := strings.CutPrefix(shownName(&tool), group); ok {
 			key, _, _ := strings.Cut(rest, ".")
 			keys = append(keys, key)
 		}

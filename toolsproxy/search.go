@@ -28,6 +28,8 @@ type Search struct {
 	Offset int      `json:"offset"`
 	IDs    []string `json:"ids"`
 	Code   string   `json:"code"`
+	// Queries are the steps of a job. Each gets its best few hits.
+	Queries []string `json:"queries"`
 }
 
 // Found is the output of the search tool.
@@ -47,6 +49,8 @@ type Cut = shorten.Cut
 
 // An Item is one tool that was found.
 type Item struct {
+	// Query is the index of the one among [Search.Queries] that found it.
+	Query       *int   `json:"query,omitempty"`
 	ID          string `json:"id"`
 	Method      string `json:"method,omitempty"`
 	Path        string `json:"path,omitempty"`
@@ -68,7 +72,7 @@ func ParseSearch(input []byte) (Search, error) {
 	dec.DisallowUnknownFields()
 	if err := dec.Decode(&s); err != nil {
 		return s, sources.Errorf(sources.ArgumentError,
-			"search takes {query, source, method, limit, offset}, {ids: [...]} or {source, code}: %s", strings.TrimPrefix(err.Error(), "json: "))
+			"search takes {queries: [...], source, method}, {query, source, method, limit, offset}, {ids: [...]} or {source, code}: %s", strings.TrimPrefix(err.Error(), "json: "))
 	}
 	return s, nil
 }
@@ -83,6 +87,8 @@ func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, er
 	switch {
 	case s.Limit < 0 || s.Offset < 0:
 		return nil, sources.Errorf(sources.ArgumentError, "limit and offset can't be negative")
+	case len(s.Queries) > 0:
+		return p.searchForJob(ctx, v, caller, s)
 	case len(s.IDs) > 0:
 		return p.describe(v, caller, s.IDs)
 	case s.Code != "":
@@ -99,13 +105,14 @@ func (p *Proxy) searchByWords(ctx context.Context, v *view, caller Caller, s Sea
 		return nil, err
 	}
 	hits, total := search.Find(indexes, v.query(caller, s))
-	targets := make([]target, len(hits))
+	picks := make([]pick, len(hits))
 	for i, hit := range hits {
-		if targets[i], err = v.resolve(ctx, caller, hit.Namespace+"."+hit.Tool.Name); err != nil {
-			return nil, err
-		}
+		picks[i] = pick{id: idOf(hit), words: s.Query}
 	}
-	found := &Found{Items: itemsOf(targets), Total: total}
+	found := &Found{Total: total}
+	if found.Items, err = p.itemsOf(ctx, v, caller, picks); err != nil {
+		return nil, err
+	}
 	switch {
 	case len(hits) == 0:
 		found.Hint = p.advise(v, caller, s, total)
@@ -115,14 +122,33 @@ func (p *Proxy) searchByWords(ctx context.Context, v *view, caller Caller, s Sea
 	if next := s.Offset + len(hits); next < total {
 		found.NextOffset = next
 	}
-	if len(unread) > 0 {
-		found.Hint = strings.TrimSpace("These sources can't be read, and were not searched: " + strings.Join(unread, ", ") + ". " + found.Hint)
-	}
+	found.noteUnread(unread)
 	return found, err
 }
 
+func (f *Found) noteUnread(namespaces []string) {
+	if len(namespaces) > 0 {
+		f.Hint = strings.TrimSpace("These sources can't be read, and were not searched: " + strings.Join(namespaces, ", ") + ". " + f.Hint)
+	}
+}
+
+func idOf(hit search.Hit) string { return hit.Namespace + "." + shownName(hit.Tool) }
+
+// indexedID turns a query that is a tool's readable id into the id that the index has. It leaves any other as it is.
+func (v *view) indexedID(caller Caller, query string) string {
+	namespace, name, _ := strings.Cut(strings.TrimPrefix(query, "tools."), ".")
+	if strings.Contains(name, "_") {
+		if opened, _ := v.open(namespace); opened != nil { // the search that follows reports why not
+			if tool, ok := opened.Tool(name); ok && tool.Readable == name && v.shows(caller, namespace, &tool) {
+				return namespace + "." + tool.Name
+			}
+		}
+	}
+	return query
+}
+
 func (v *view) query(caller Caller, s Search) search.Query {
-	query := search.Query{Text: s.Query, Method: s.Method, Offset: s.Offset, Limit: min(cmp.Or(s.Limit, defaultHits), maxHits)}
+	query := search.Query{Text: v.indexedID(caller, s.Query), Method: s.Method, Offset: s.Offset, Limit: min(cmp.Or(s.Limit, defaultHits), maxHits)}
 	if prefix, ok := v.groupIn(caller, s); ok {
 		source, group, _ := strings.Cut(prefix, ".")
 		query.Text, query.Keep = "", func(namespace string, tool *sources.Tool) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 )
 
@@ -15,7 +16,7 @@ func (c *call) checkSensitive(v *view, found bool) {
 		c.markSensitive() // its input may be meant for that tool
 	}
 	if entry := v.Entry(namespace); entry != nil && len(entry.Config.Sensitive) > 0 {
-		if !found || policy.Names(entry.Config.Sensitive, namespace, name, c.target.tool.Aliases...) {
+		if !found || policy.Limits(entry.Config.Sensitive, namespace, &c.target.tool) {
 			c.markSensitive()
 		}
 	}
@@ -37,10 +38,20 @@ func (s *Session) NamesSensitive(code string) bool {
 		config := &entry.Config
 		if len(config.Sensitive) > 0 && slices.ContainsFunc(strings.FieldsFunc(code, outsideID), func(word string) bool {
 			name, inSource := strings.CutPrefix(strings.TrimPrefix(word, "tools."), config.Namespace+".")
-			return inSource && policy.Names(config.Sensitive, config.Namespace, name)
+			return inSource && policy.Limits(config.Sensitive, config.Namespace, toolNamed(entry, name))
 		}) {
 			return true
 		}
 	}
 	return false
+}
+
+// toolNamed finds a tool, since a pattern may have another of its names. For an unknown one it gives just the name.
+func toolNamed(entry *sources.Entry, name string) *sources.Tool {
+	if opened, err := entry.Open(); err == nil {
+		if tool, ok := opened.Tool(name); ok {
+			return &tool
+		}
+	}
+	return &sources.Tool{Name: name}
 }

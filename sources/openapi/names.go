@@ -92,6 +92,7 @@ func nameTools(tools []sources.Tool, wanted []string, previous []sources.Tool) {
 		tools[i].Name = taken.Claim(candidate(tools[i], wanted[i], 2))
 	}
 	addAliases(tools, wanted, taken)
+	addReadableNames(tools)
 }
 
 // addAliases gives each operation in a clash the names that it could have in a store that loaded other versions of the document.
@@ -119,8 +120,51 @@ func candidate(tool sources.Tool, name string, round int) string {
 		name += cmp.Or(ident.Pascal(strings.ToLower(tool.Method)), "Op")
 	}
 	if round > 1 {
-		sum := sha256.Sum256([]byte(tool.Path))
-		name += strings.ToUpper(hex.EncodeToString(sum[:3]))
+		name += pathHash(tool.Path)
 	}
 	return name
+}
+
+const hashLength = 6
+
+func pathHash(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return strings.ToUpper(hex.EncodeToString(sum[:hashLength/2]))
+}
+
+// addReadableNames gives a second name to each tool that has a hash in its own.
+// If two would get the same one, it is only an alias of both, so that a deny on it still holds.
+func addReadableNames(tools []sources.Tool) {
+	wanting := map[string][]*sources.Tool{}
+	for i := range tools {
+		if name := readableName(&tools[i]); name != "" {
+			wanting[name] = append(wanting[name], &tools[i])
+		}
+	}
+	for name, rivals := range wanting {
+		for _, tool := range rivals {
+			switch {
+			case slices.Contains(tool.Aliases, name): // it had a rival, which was excluded
+			case len(rivals) == 1:
+				tool.Readable = name
+			default:
+				tool.Aliases = append(tool.Aliases, name)
+			}
+		}
+	}
+}
+
+// readableName puts the path in the place of its hash, or returns "" if the name has none.
+// It depends on no other operation, so it is the same in every store and after every refresh.
+// No other name has an underscore between its words, so it can't be taken for one of them.
+func readableName(tool *sources.Tool) string {
+	stem := tool.Name[:max(len(tool.Name)-hashLength, 0)]
+	if hash := tool.Name[len(stem):]; hash != strings.ToUpper(hash) || hash != pathHash(tool.Path) {
+		return ""
+	}
+	path := strings.ReplaceAll(tool.Path, "{", " by ")
+	if strings.HasSuffix(path, "/") {
+		path += "slash"
+	}
+	return stem + "_" + cmp.Or(ident.Camel(path), "root")
 }

@@ -46,6 +46,7 @@ func (kind) Open(in sources.OpenInput) (sources.Source, error) {
 	if err != nil {
 		return nil, err
 	}
+	addReadableNames(in.Tools)
 	reader := document.Open(in.Document, in.Index)
 	return &source{
 		namespace: in.Config.Namespace, client: in.Client, credentials: in.Config.Credentials, base: base, reader: reader, types: spec.NewTypes(reader),

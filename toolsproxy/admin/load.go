@@ -226,7 +226,7 @@ func (l *loaded) filter() error {
 	config, example := l.config, l.config.Namespace+"."+l.Tools[0].Name
 	l.Warnings = append(l.Warnings, idleAmong(slices.Concat(config.Include, config.Exclude), config.Namespace, l.Tools)...)
 	kept := slices.DeleteFunc(slices.Clone(l.Tools), func(t sources.Tool) bool {
-		return len(config.Include) > 0 && !policy.Names(config.Include, config.Namespace, t.Name) || policy.Names(config.Exclude, config.Namespace, t.Name, t.Aliases...)
+		return len(config.Include) > 0 && !policy.Grants(config.Include, config.Namespace, &t) || policy.Limits(config.Exclude, config.Namespace, &t)
 	})
 	if len(kept) == 0 {
 		return sources.Errorf(sources.SourceError, "include and exclude leave none of the %s. Ids look like %s", plural(len(l.Tools), "tool"), example)
@@ -238,7 +238,7 @@ func (l *loaded) filter() error {
 // idleAmong warns of each pattern that matches no tool.
 func idleAmong(patterns []string, namespace string, tools []sources.Tool) (warnings []string) {
 	for _, pattern := range patterns {
-		matches := func(t sources.Tool) bool { return policy.Names([]string{pattern}, namespace, t.Name, t.Aliases...) }
+		matches := func(t sources.Tool) bool { return policy.Limits([]string{pattern}, namespace, &t) }
 		if len(tools) > 0 && !slices.ContainsFunc(tools, matches) {
 			warnings = append(warnings, fmt.Sprintf("the pattern %q matches no tool; ids look like %s.%s", pattern, namespace, tools[0].Name))
 		}

@@ -54,6 +54,7 @@ func addedSchema() *sources.Schema {
 	ids := listOf(text(""))
 	return object([]string{"namespace", "tools", "skipped", "warnings"},
 		field("namespace", text("")), field("tools", count()),
+		field("groups", &sources.Schema{Types: []string{"object"}, Additional: count()}), field("moreGroups", count()), field("ids", ids),
 		field("skipped", listOf(object([]string{"operation", "reason"}, field("operation", text("")), field("reason", text(""))))),
 		field("warnings", listOf(text(""))), field("added", ids), field("changed", ids), field("removed", ids))
 }

@@ -159,7 +159,10 @@ func (c *scriptChange) plan(ctx context.Context, action string, known []string) 
 		if err != nil {
 			return nil, err
 		}
-		result, err := resultOf(added)
+		result, err := resultOf(struct {
+			*Added
+			toolsproxy.Overview
+		}{added, c.a.opts.Proxy.Overview(ctx, c.caller, added.Namespace)})
 		if added.Tools == 0 {
 			result.Warnings = added.Warnings
 		}

@@ -159,7 +159,7 @@ func patternWarnings(config sources.Config, tools []sources.Tool) []string {
 	var risky []string
 	for _, t := range tools {
 		changes := slices.Contains([]string{http.MethodPut, http.MethodPatch, http.MethodDelete}, t.Method)
-		if changes && policy.Names(config.Reads, config.Namespace, t.Name) && !policy.Names(config.Writes, config.Namespace, t.Name) {
+		if changes && policy.Grants(config.Reads, config.Namespace, &t) && !policy.Limits(config.Writes, config.Namespace, &t) {
 			risky = append(risky, t.Name)
 		}
 	}

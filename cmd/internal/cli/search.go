@@ -20,6 +20,7 @@ func (a *app) searchCommand() *cobra.Command {
 		Use:   "search [QUERY...]",
 		Short: "Find tools by words",
 		Example: `  dotcall search --demo order a book
+  dotcall search --demo --query 'find a book' --query 'order a book'
   dotcall search --source demo --method POST
   dotcall search --source demo --code 'return Object.keys(spec.paths)'`,
 		RunE: a.withServer(func(ctx context.Context, words []string) error {
@@ -28,10 +29,11 @@ func (a *app) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.printFound(found)
+			return a.printFound(found, append(search.Queries, search.Query))
 		}),
 	}
 	f := cmd.Flags()
+	f.StringArrayVar(&search.Queries, "query", nil, "one step of a job, which gets its best few hits; repeat it for up to 20")
 	f.StringVar(&search.Source, "source", "", "only this source")
 	f.StringVar(&search.Method, "method", "", "only this HTTP method")
 	f.IntVar(&search.Limit, "limit", 0, "how many hits (default 10)")
@@ -44,7 +46,7 @@ func (a *app) printHeading(item toolsproxy.Item) {
 	fmt.Fprintln(a.Stdout, strings.TrimSpace(a.paint(a.Stdout, bold, item.ID)+"  "+toolsproxy.Visible(item.Method+" "+item.Path)))
 }
 
-func (a *app) printFound(found *toolsproxy.Found) error {
+func (a *app) printFound(found *toolsproxy.Found, queries []string) error {
 	switch {
 	case a.json:
 		return a.printJSON(found)
@@ -55,7 +57,12 @@ func (a *app) printFound(found *toolsproxy.Found) error {
 			return []string{s.Namespace, s.Kind, strconv.Itoa(s.Tools), s.Title}
 		})
 	}
+	heading := -1
 	for _, item := range found.Items {
+		if item.Query != nil && *item.Query != heading {
+			heading = *item.Query
+			a.printf("# %s\n", toolsproxy.Visible(queries[heading]))
+		}
 		a.printHeading(item)
 		if item.Summary != "" {
 			a.printf("  %s\n", toolsproxy.Visible(item.Summary))

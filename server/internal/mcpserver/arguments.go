@@ -47,6 +47,12 @@ func unquote(arguments []byte) []byte {
 			continue
 		}
 		value, err := sources.ParseValue(bytes.TrimSpace([]byte(cmp.Or(arg.Value.Text, "null"))))
+		if err != nil && arg.Name == "queries" { // a query may hold both commas and spaces
+			value, err = sources.Value{Kind: sources.Array}, nil
+			for line := range strings.Lines(strings.TrimSpace(arg.Value.Text)) {
+				value.Items = append(value.Items, sources.Value{Kind: sources.String, Text: line})
+			}
+		}
 		if err != nil && want == sources.Array { // ids hold no commas or spaces
 			value, err = sources.Value{Kind: sources.Array}, nil
 			for _, id := range strings.FieldsFunc(arg.Value.Text, func(r rune) bool { return strings.ContainsRune(`, []'`, r) }) {
@@ -69,7 +75,7 @@ func kindOfArgument(name string) sources.ValueKind {
 		return sources.Number
 	case "dryRun", "plan":
 		return sources.Bool
-	case "ids", "approve":
+	case "ids", "approve", "queries":
 		return sources.Array
 	}
 	return sources.String

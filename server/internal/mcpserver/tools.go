@@ -16,8 +16,9 @@ import (
 const sourcesBudget = 550
 
 const searchText = `Find API operations to call with execute. Search first: never guess an id.
-- {query}: plain words, like "create an issue", or "GET /path". Each hit has an id and a signature, which is enough for a simple call.
-- {ids}: full TypeScript types and an example call.
+- {queries}: look up the whole task in one call, up to 20 steps in a few plain words each, like ["create a project", "close a ticket"]. Each hit's signature is enough to write the script; an argument with no type is a string.
+- {query}: more hits for one step, or "GET /path".
+- {ids}: full TypeScript types, only if a signature lacks something.
 - {source} alone lists its tools; no input lists the sources.
 - {source, code}: read-only JavaScript over spec, the source's document, like "return Object.keys(spec.paths)".
 `
@@ -31,14 +32,15 @@ const executeText = `Run JavaScript (or TypeScript) that calls APIs, and get bac
 - options: where a signature says "one page", {all: true} follows the pages and gives one bare array of the items, with no envelope (cap it with maxItems); {response: true} gives {status, headers, body}; select picks GraphQL fields.
 - Do the whole job in one script, use Promise.all for independent calls, and return only what you need: long results are cut. console.log comes back in logs. Read any warnings before you trust the result.
 - No fetch or require. CSV.parse and CSV.stringify exist. Credentials are added for you.
-- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). Then find its ids with search, or with tools.search({source, query}) on the next line.
-- Keep a job: tools.executor.scripts.save({name, description, code}); its arguments are in input.
+- Add an API: await tools.executor.openapi.addSource({namespace, spec: urlOrText}), or tools.executor.mcp / .graphql .addSource({namespace, url}). It gives groups and a few ids; tools.search works in scripts.
+- Keep a job: tools.executor.scripts.save({name, description, code}), with its arguments in input. Run it with tools.executor.saved.NAME(input).
+- plan: true lists a script's writes and sends none.
 - Writes wait for a person's approval. If status is "paused" or "running", do what next says; never run the script again. After a failure, mend the code and pass from: runId, so that finished writes aren't sent again.`
 
 const resumeText = `Collect a run that answered "paused" or "running". Waits until the run moves on, and is safe to repeat.`
 
 const (
-	searchInput = `{"type":"object","properties":{"query":{"type":"string"},"source":{"type":"string"},` +
+	searchInput = `{"type":"object","properties":{"queries":{"type":"array","items":{"type":"string"}},"query":{"type":"string"},"source":{"type":"string"},` +
 		`"method":{"type":"string","description":"HTTP method, like GET"},"limit":{"type":"integer"},"offset":{"type":"integer"},` +
 		`"ids":{"type":"array","items":{"type":"string"}},"code":{"type":"string"}}}`
 	executeInput = `{"type":"object","properties":{"code":{"type":"string"},"timeoutMs":{"type":"integer","description":"Lowers the time limit"},` +
@@ -51,7 +53,7 @@ const (
 	anyValue     = `{"description":"Any JSON value"}`
 	errorSchema  = `{"type":"object","properties":{"name":{"type":"string"},"message":{"type":"string"},"line":{"type":"integer"}},"required":["name","message"]}`
 	cutsSchema   = `{"type":"array","items":{"type":"object","properties":{"path":{"type":"string"},"omitted":{"type":"integer"}},"required":["path","omitted"]}}`
-	searchOutput = `{"type":"object","properties":{"items":{"type":"array","items":{"type":"object","properties":{"id":{"type":"string"},` +
+	searchOutput = `{"type":"object","properties":{"items":{"type":"array","items":{"type":"object","properties":{"query":{"type":"integer"},"id":{"type":"string"},` +
 		`"method":{"type":"string"},"path":{"type":"string"},"summary":{"type":"string"},"signature":{"type":"string"},` +
 		`"description":{"type":"string"},"types":{"type":"string"}},"required":["id","summary","signature"]}},` +
 		`"total":{"type":"integer"},"nextOffset":{"type":"integer"},"sources":{"type":"array","items":{"type":"object"}},"groups":{"type":"object"},` +

@@ -2,7 +2,8 @@
 //
 // Documents are often out of date, so the check refuses only what is almost surely a
 // mistake: a missing argument, one that has no place in the request, or a value
-// of the wrong sort. Enums, patterns, formats and nulls never block.
+// of the wrong sort. Enums, patterns, formats and nulls never block,
+// though [Review] warns of a value outside its enum and of an undeclared field.
 //
 // The walk follows the value and not the schema, so it reads only the types that
 // a call uses. Alternatives can multiply without end, so the work is bounded by
@@ -24,21 +25,26 @@ const (
 // a number will do, and the like. It doesn't change args. It fails with an
 // ArgumentError that lists each problem, and says how to turn the check off.
 func Check(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value) (sources.Value, error) {
-	return checker{resolve: resolve, optional: true}.check(input, args)
+	return (&checker{resolve: resolve, optional: true}).check(input, args)
 }
 
-// CheckKnown is [Check] for arguments in which some values aren't known yet, and so pass for anything.
-func CheckKnown(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value, isUnknown func(sources.Value) bool) error {
-	_, err := checker{resolve: resolve, optional: true, isUnknown: isUnknown}.check(input, args)
-	return err
+// Review is [Check], with a warning for each value outside its enum and each undeclared field.
+// A value for which isUnknown holds passes for anything. isUnknown may be nil.
+func Review(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value, isUnknown func(sources.Value) bool) (sources.Value, []string, error) {
+	c := &checker{resolve: resolve, optional: true, isUnknown: isUnknown}
+	checked, err := c.check(input, args)
+	if err != nil || !c.sawUnlisted {
+		return checked, nil, err
+	}
+	return checked, c.nearMisses(input, checked), nil
 }
 
 // Enforce is [Check] for a tool whose check can't be turned off, so its error doesn't suggest that.
 func Enforce(input *sources.Schema, resolve func(string) *sources.Schema, args sources.Value) (sources.Value, error) {
-	return checker{resolve: resolve}.check(input, args)
+	return (&checker{resolve: resolve}).check(input, args)
 }
 
-func (c checker) check(input *sources.Schema, args sources.Value) (sources.Value, error) {
+func (c *checker) check(input *sources.Schema, args sources.Value) (sources.Value, error) {
 	c.steps = baseSteps + stepsPerValue*size(args)
 	var found findings
 	checked := c.value(c.shapeOf(nil, input), args, nil, &found)
@@ -64,6 +70,8 @@ type checker struct {
 	optional  bool                     // the script can turn the check off
 	steps     int                      // that are left
 	isUnknown func(sources.Value) bool // may be nil
+	// sawUnlisted says that a value or a field wasn't listed where the walk looked, so a near miss is possible.
+	sawUnlisted bool
 }
 
 // findings are the problems of a walk, and the counts by which alternatives are ranked.
@@ -95,6 +103,7 @@ func (c *checker) value(s *shape, v sources.Value, at *path, found *findings) so
 	listed, hasEnum := s.inEnum(v)
 	if hasEnum && !listed {
 		found.offEnum++
+		c.sawUnlisted = true
 	}
 	if types := s.types(); !listed && !types.admits(v) {
 		coerced, ok := types.coerce(v, at.isParameter() || at != nil && at.inForm)
@@ -125,8 +134,11 @@ func (c *checker) object(s *shape, v sources.Value, at *path, found *findings) s
 	for i, member := range v.Members {
 		schemas := s.member(member.Name)
 		if len(schemas) == 0 {
-			if s.closed() && !s.declares(member.Name) {
-				found.add(problem{fault: unknown, at: at.key(member.Name), in: s})
+			if !s.declares(member.Name) {
+				c.sawUnlisted = true
+				if s.closed() {
+					found.add(problem{fault: unknown, at: at.key(member.Name), in: s})
+				}
 			}
 			continue
 		}

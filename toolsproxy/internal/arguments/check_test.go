@@ -179,6 +179,10 @@ func TestExplodingAlternativesAreBounded(t *testing.T) {
 	if _, err := arguments.Check(s, explode, parse(t, `{"body":{},"id":"1"}`)); err != nil || lookups > 100_000 {
 		t.Errorf("got %v after %d lookups", err, lookups)
 	}
+	s.Closed, lookups = false, 0
+	if _, warnings, err := arguments.Review(s, explode, parse(t, `{"ib":1,"body":{},"id":"1"}`), nil); err != nil || len(warnings) != 1 || lookups > 200_000 {
+		t.Errorf("got %v and %v after %d lookups", warnings, err, lookups)
+	}
 	if _, err := arguments.Check(s, explode, parse(t, `{"body":{}}`)); !strings.HasPrefix(fmt.Sprint(err), "id is missing.") {
 		t.Errorf("a costly body hid a missing argument: got %v", err)
 	}

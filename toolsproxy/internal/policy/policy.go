@@ -89,7 +89,32 @@ func Matches(rule Rule, namespace string, tool *sources.Tool) bool {
 		id := namespace + "." + name
 		return Match(rule.Pattern, id) || rule.Action == Deny && Match(fold(rule.Pattern), fold(id))
 	}
-	return matches(tool.Name) || rule.Action != Allow && slices.ContainsFunc(tool.Aliases, matches)
+	if matches(tool.Name) || IsReadableID(rule.Pattern, namespace, tool) {
+		return true
+	}
+	return rule.Action != Allow && (slices.ContainsFunc(tool.Aliases, matches) || tool.Readable != "" && Match(rule.Pattern, namespace+"."+tool.Readable))
+}
+
+// IsReadableID reports whether a pattern is a tool's readable id, in full. That is the only way to grant
+// something by that id, or else a * could match words of the path that its author never saw in an id.
+func IsReadableID(pattern, namespace string, tool *sources.Tool) bool {
+	return tool.Readable != "" && pattern == namespace+"."+tool.Readable
+}
+
+// InScope reports whether any of a token's patterns covers a tool.
+func InScope(patterns []string, namespace string, tool *sources.Tool) bool {
+	return MatchAny(patterns, namespace+"."+tool.Name) || tool.Readable != "" && slices.Contains(patterns, namespace+"."+tool.Readable)
+}
+
+// Grants is [Names] for a source's patterns that widen what may be done, such as include.
+func Grants(patterns []string, namespace string, tool *sources.Tool) bool {
+	return Names(patterns, namespace, tool.Name) ||
+		tool.Readable != "" && (slices.Contains(patterns, tool.Readable) || slices.Contains(patterns, namespace+"."+tool.Readable))
+}
+
+// Limits is [Names] for a source's patterns that narrow what may be done, such as exclude. Any of the tool's names counts.
+func Limits(patterns []string, namespace string, tool *sources.Tool) bool {
+	return Names(patterns, namespace, tool.Name, tool.Aliases...) || tool.Readable != "" && Names(patterns, namespace, tool.Readable)
 }
 
 // fold makes delete_file and deleteFile the same after the namespace, so that

@@ -26,14 +26,7 @@ type Set struct {
 // with the most literal characters wins, then a rule with a condition or a caller, and then an ask.
 func NewSet(rules []Rule) *Set {
 	s := &Set{All: slices.Clone(rules)}
-	first := func(a, b bool) int { return map[bool]int{true: -1}[a] - map[bool]int{true: -1}[b] }
-	literal := func(r Rule) int { return len(r.Pattern) - strings.Count(r.Pattern, "*") }
-	slices.SortStableFunc(s.All, func(a, b Rule) int {
-		if a.Action == Deny || b.Action == Deny {
-			return cmp.Or(first(a.Action == Deny, b.Action == Deny), first(a.When == "", b.When == ""))
-		}
-		return cmp.Or(first(IsGuard(a), IsGuard(b)), literal(b)-literal(a), first(a.When+a.Caller != "", b.When+b.Caller != ""), first(a.Action == Ask, b.Action == Ask))
-	})
+	sortRules(s.All, literal)
 	for _, rule := range s.All {
 		if rule.Action == Deny && rule.When == "" {
 			s.hiding = append(s.hiding, rule)
@@ -41,6 +34,18 @@ func NewSet(rules []Rule) *Set {
 		s.UsesRecent = s.UsesRecent || condition.UsesRecent(rule.When)
 	}
 	return s
+}
+
+func literal(r Rule) int { return len(r.Pattern) - strings.Count(r.Pattern, "*") }
+
+func sortRules(rules []Rule, literal func(Rule) int) {
+	first := func(a, b bool) int { return map[bool]int{true: -1}[a] - map[bool]int{true: -1}[b] }
+	slices.SortStableFunc(rules, func(a, b Rule) int {
+		if a.Action == Deny || b.Action == Deny {
+			return cmp.Or(first(a.Action == Deny, b.Action == Deny), first(a.When == "", b.When == ""))
+		}
+		return cmp.Or(first(IsGuard(a), IsGuard(b)), literal(b)-literal(a), first(a.When+a.Caller != "", b.When+b.Caller != ""), first(a.Action == Ask, b.Action == Ask))
+	})
 }
 
 // IsGuard reports whether a rule beats every allow, and every earlier answer for the run.
@@ -92,6 +97,14 @@ func (s *Set) matching(namespace string, tool *sources.Tool) matching {
 		if Matches(rule, namespace, tool) {
 			rules = append(rules, rule)
 		}
+	}
+	if tool.Readable != "" { // its two ids are equally exact, and no other pattern is more so
+		sortRules(rules, func(r Rule) int {
+			if IsReadableID(r.Pattern, namespace, tool) {
+				return len(id)
+			}
+			return min(literal(r), len(id))
+		})
 	}
 	m := matching{rules, sync.OnceValue(func() []condition.Condition {
 		conditions := make([]condition.Condition, len(rules))

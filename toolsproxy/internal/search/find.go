@@ -20,6 +20,8 @@ type Query struct {
 type Hit struct {
 	Namespace string
 	Tool      *sources.Tool
+	// Score is comparable by ratio within one query. It is zero in a plain listing.
+	Score float32
 }
 
 // A candidate is a tool with its score.
@@ -46,7 +48,7 @@ func Find(indexes []*Index, q Query) (hits []Hit, total int) {
 		return nil, len(found)
 	}
 	for _, c := range best(found, q.Offset+min(q.Limit, len(found)-q.Offset))[q.Offset:] {
-		hits = append(hits, Hit{indexes[c.index].namespace, &indexes[c.index].tools[c.tool]})
+		hits = append(hits, Hit{indexes[c.index].namespace, &indexes[c.index].tools[c.tool], c.score})
 	}
 	return hits, len(found)
 }
@@ -63,7 +65,7 @@ func list(indexes []*Index, q Query) (hits []Hit, total int) {
 			}
 			total++
 			if total > q.Offset && len(hits) < q.Limit {
-				hits = append(hits, Hit{index.namespace, &index.tools[tool]})
+				hits = append(hits, Hit{Namespace: index.namespace, Tool: &index.tools[tool]})
 			}
 		}
 	}

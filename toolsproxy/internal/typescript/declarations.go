@@ -70,6 +70,9 @@ func Declarations(w io.Writer, namespace string, tools []sources.Tool, src sourc
 	root := &group{}
 	for i := range tools {
 		root.add(tools[i].Name, &tools[i])
+		if tools[i].Readable != "" {
+			root.add(tools[i].Readable, &tools[i])
+		}
 	}
 
 	space := "dotcall.sources." + typeName(namespace)

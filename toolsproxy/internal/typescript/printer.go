@@ -1,7 +1,7 @@
 // Package typescript shows a source's schemas as TypeScript.
 //
 // There are three sizes: a [Signature] of one line for a search hit, the types
-// of a [Tool] within a budget for an agent, and whole [Declarations] for an
+// of tools [Together] within a budget for an agent, and whole [Declarations] for an
 // editor. Named types are printed once and referred to by name, so cycles cost
 // nothing, and a type is resolved only when there is room to show it.
 //

@@ -1,24 +1,36 @@
 package typescript
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/dotcall/dotcall/sources"
 )
 
 const (
-	// signatureAim is the length up to which optional arguments are added.
-	signatureAim = 190
 	// signatureLimit is the length past which required ones lose their types, and then their place.
 	signatureLimit = 260
 	// leastOptional arguments are shown past the aim, so that a long id doesn't crowd them all out.
 	leastOptional    = 3
 	maxShortType     = 50
 	maxShortTypeWork = 40
+	maxNote          = 130
 	ellipsis         = "…"
 )
+
+// Room is how long a signature may get by its optional arguments.
+type Room int
+
+// The sizes of a signature.
+const (
+	Usual  Room = iota
+	Wide        // for the hit that a script will most likely be written from
+	Narrow      // for one that is only an alternative
+)
+
+// signatureAims are the lengths up to which optional arguments are added.
+var signatureAims = [...]int{Usual: 190, Wide: 380, Narrow: 130}
 
 // An argument is one name in a signature.
 type argument struct {
@@ -35,12 +47,14 @@ type signature struct {
 	bodyRequired   bool
 	otherBodies    bool // the fields are those of the first alternative
 	work           int
+	room           Room
 }
 
 // Signature gives one line that is enough for a simple call: every required
-// argument, as many optional ones as fit, and the sort of result.
-func Signature(id string, d *sources.Description, resolve Resolver) string {
+// argument, as many optional ones as fit, those of most interest first, and the sort of result.
+func Signature(id string, d *sources.Description, resolve Resolver, interest Interest) string {
 	s := newSignature(d.Input, resolve)
+	s.room = interest.Room
 	start, end := callee(id)+"(", "): "+s.result(d)
 	if d.Pages {
 		end += " // one page" // or a model takes it for the whole list
@@ -52,20 +66,21 @@ func Signature(id string, d *sources.Description, resolve Resolver) string {
 	for _, arg := range required {
 		arg.text = s.withType(arg)
 	}
-	for i := len(required) - 1; i >= 0 && len(line()) > signatureLimit; i-- {
+	for i := len(required) - 1; i >= 0 && len(line()) > s.limit(); i-- {
 		required[i].text = key(required[i].name)
 	}
-	for i := len(required) - 1; i >= 0 && s.length() > signatureLimit; i-- {
+	for i := len(required) - 1; i >= 0 && s.length() > s.limit(); i-- {
 		required[i].text = ""
 	}
 	optional, length := choose(false, s.fields, s.params), len(line())
 	if !s.fill(optional, length, false) {
-		// A name of one word, such as email, is more often wanted than one of three.
-		slices.SortStableFunc(optional, func(a, b *argument) int { return wordBreaks(a.name) - wordBreaks(b.name) })
+		interest.sort(optional, id, d, resolve)
 		s.fill(optional, length, true)
 	}
 	return line()
 }
+
+func (s *signature) limit() int { return max(signatureLimit, signatureAims[s.room]) }
 
 // fill shows optional arguments while there is room, and says whether all had it.
 // When terse, it leaves out the commonest type.
@@ -73,12 +88,13 @@ func (s *signature) fill(optional []*argument, length int, terse bool) bool {
 	for _, arg := range optional {
 		arg.text = ""
 	}
+	aim := signatureAims[s.room]
 	for i, arg := range optional {
 		text := s.withType(arg)
 		if terse {
 			text = strings.TrimSuffix(text, ": string")
 		}
-		if length += len(text) + len(", "); length > signatureLimit || length > signatureAim && i >= leastOptional {
+		if length += len(text) + len(", "); length > s.limit() || length > aim && i >= leastOptional {
 			return false
 		}
 		arg.text = text
@@ -86,21 +102,11 @@ func (s *signature) fill(optional []*argument, length int, terse bool) bool {
 	return true
 }
 
-// wordBreaks counts the places where a name's words meet.
-func wordBreaks(name string) (n int) {
-	for _, r := range name {
-		if !unicode.IsLower(r) {
-			n++
-		}
-	}
-	return n
-}
-
 // choose returns the required arguments, or the optional ones that aren't deprecated.
 func choose(required bool, lists ...[]argument) (chosen []*argument) {
 	for _, list := range lists {
 		for i, arg := range list {
-			if arg.required == required && (required || arg.schema == nil || !arg.schema.Deprecated) {
+			if arg.required == required && (required || !isDeprecated(arg.schema)) {
 				chosen = append(chosen, &list[i])
 			}
 		}
@@ -190,116 +196,50 @@ func braces(list []argument, body string) string {
 
 func (s *signature) withType(arg *argument) string {
 	s.work = 0
+	text := s.shortType(arg.schema).String()
+	if text == "string" && isBase64(inlined(s.resolve, arg.schema)) {
+		text += " /* base64 */" // or a model sends plain text
+	}
+	if s.room == Wide {
+		text = s.explain(arg, text)
+	}
 	if arg.required {
-		return key(arg.name) + ": " + s.shortType(arg.schema).String()
+		return key(arg.name) + ": " + text
 	}
-	return key(arg.name) + "?: " + s.shortType(arg.schema).String()
+	return key(arg.name) + "?: " + text
 }
 
-// shortType gives an argument's type in a few characters. It looks through names,
-// since a caller needs to know that a ZoneId is a string.
-func (s *signature) shortType(schema *sources.Schema) (e expr) {
-	if s.work++; s.work > maxShortTypeWork {
-		return e
+// explain makes up for a type that says too little to write a call from: it names all the
+// fields of a required object, or else adds the start of the description.
+func (s *signature) explain(arg *argument, text string) string {
+	item, isList := strings.CutSuffix(text, "[]")
+	if item != unknownType && (!arg.required || item != "object" && !strings.HasPrefix(item, "{")) || arg.schema == nil {
+		return text
 	}
-	m := merge(s.resolve, schema)
-	if values := literals(&m.merged, maxShortType/4); len(values) > 0 {
-		return shortEnum(values, len(m.merged.Enum))
+	schema := arg.schema
+	if isList {
+		schema = merge(s.resolve, schema).merged.Items
 	}
-	types := typesOf(&m.merged)
-	if len(types) == 0 && len(m.choices) > 0 {
-		for _, alternative := range m.choices[0] {
-			e.add(s.shortType(alternative).terms...)
+	fields, others := s.arguments(schema)
+	if len(fields) == 0 || others {
+		if note := Brief(cmp.Or(arg.schema.Description, inlined(s.resolve, arg.schema).Description), maxNote); note != "" {
+			text += " " + comment(note)
 		}
-		return shorten(e)
+		return text
 	}
-	if example, ok := sample(m.merged.Example, ""); ok && len(types) == 0 {
-		types = []string{example.Kind.String()}
-	}
-	for _, name := range types {
-		switch name {
-		case "object":
-			e.add(shortObject(m.merged.Required))
-		case "array":
-			e.add(arrayOf(s.shortType(m.merged.Items)))
-		case "bytes":
-			e.add("Blob")
-		default:
-			e.add(primitive(name))
-		}
-	}
-	return e
-}
-
-func shortEnum(values []string, count int) expr {
-	if count > len(values) {
-		values = append(values, ellipsis)
-	}
-	if e := shorten(expr{terms: values}); len(e.terms[0]) <= maxShortType {
-		return e
-	}
-	return single(typeOfLiteral(values[0]))
-}
-
-func shorten(e expr) expr {
 	length := 0
-	for i, term := range e.terms {
-		if length += len(term) + len(" | "); length > maxShortType && i > 0 {
-			return expr{terms: append(e.terms[:i], ellipsis)}
-		}
-	}
-	return e
-}
-
-func shortObject(names []string) string {
-	var shown []string
-	length := 0
-	for _, name := range names {
-		if length += len(name) + len(", "); length > maxShortType*2/3 {
+	for _, field := range slices.Concat(choose(true, fields), choose(false, fields)) {
+		if length += len(field.name) + len("?, "); length > maxNote {
 			break
 		}
-		shown = append(shown, key(name))
-	}
-	if len(shown) == 0 {
-		return "object"
-	}
-	return "{" + strings.Join(shown, ", ") + ", " + ellipsis + "}"
-}
-
-// result names the output. It reads named types, which is slow, only where they likely hide an envelope.
-func (s *signature) result(d *sources.Description) string {
-	output := d.Output
-	if output == nil {
-		return unknownType
-	}
-	if d.Pages || len(output.AllOf) > 0 {
-		if merged := &merge(s.resolve, output).merged; len(merged.Properties) > 0 {
-			output = merged
+		if field.text = key(field.name); !field.required {
+			field.text += "?"
+		}
+		if short := s.shortType(field.schema).String(); short != "string" {
+			field.text, length = field.text+": "+short, length+len(short)
+		} else if isBase64(field.schema) {
+			field.text += " /* base64 */"
 		}
 	}
-	if len(output.Properties) > 0 {
-		return shortResult(output.Properties)
-	}
-	out := printer{view: received, detail: detail{members: 3, enum: 3}}
-	text := strings.ReplaceAll(out.expr(output, place{}).String(), cutObject, "object")
-	switch {
-	case len(text) <= maxShortType:
-		return text
-	case strings.HasSuffix(text, "[]"):
-		return "object[]"
-	}
-	return "object"
-}
-
-// shortResult puts arrays first, since they are what an envelope holds.
-func shortResult(properties []sources.Property) string {
-	var arrays, others []string
-	for _, property := range properties {
-		if property.Schema != nil && (property.Schema.Items != nil || len(property.Schema.AllOf) > 0) {
-			arrays = append(arrays, property.Name)
-		} else {
-			others = append(others, property.Name)
-		}
-	}
-	return shortObject(append(arrays, others...))
+	return braces(fields, "") + text[len(item):]
 }

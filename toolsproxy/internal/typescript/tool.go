@@ -45,60 +45,45 @@ type listing struct {
 	bytesLeft int
 	text      strings.Builder
 
-	seen    map[string]bool
+	seen    map[string]bool // by this listing
+	shared  *shared
 	waiting []string // mentioned and not yet shown, nearest first
 	left    []string // not shown, or not in full
 	cut     bool     // something without a name was left out
 }
 
-func newListing(namespace string, resolve Resolver, budget int) *listing {
-	return &listing{namespace: namespace, resolve: resolve, bytesLeft: budget - min(noteBudget, budget/3), seen: map[string]bool{}}
-}
-
-// Tool gives a tool's input and output, the types that they name and an example
-// call, in at most budget bytes. The output is cut first, and the input last.
-func Tool(id string, d *sources.Description, resolve Resolver, asks bool, budget int) string {
-	namespace, _, _ := strings.Cut(id, ".")
-	p := newListing(namespace, resolve, budget)
-	p.write(heading(id, d, asks))
-	if call := "// Example: await " + callee(id) + "(" + javaScript(Example(d, resolve)) + ")\n"; len(call) <= min(maxExample, p.bytesLeft/3) {
+// showInput starts a tool's listing: an example call, the input and the types that it names.
+// It keeps some room for the output.
+func (p *listing) showInput(s Subject, details []detail) {
+	p.write(heading(s.ID, s.Tool, s.Asks))
+	if call := "// Example: await " + callee(s.ID) + "(" + javaScript(Example(s.Tool, p.resolve)) + ")\n"; len(call) <= min(maxExample, p.bytesLeft/3) {
 		p.write(call)
 	}
-
 	forOutput := p.bytesLeft / 8
 	p.bytesLeft -= forOutput
-	p.show("Input", "", p.openBody(d.Input), sent, inputDetails, p.bytesLeft)
+	p.show("Input", "", p.openBody(s.Tool.Input), sent, details, p.bytesLeft)
 	p.showWaiting(either, inputDetails[1:4])
-
-	p.bytesLeft = min(p.bytesLeft+forOutput, outputBudget)
-	if !p.show("Output", "", d.Output, received, outputDetails, p.bytesLeft) {
-		p.write("type Output = unknown;\n")
-	}
-	if len(p.waiting) > 0 && p.showNamed(p.next(), received, outputDetails) {
-		p.showWaiting(received, outputDetails[1:2])
-	}
-	return p.finish(budget)
+	p.bytesLeft += forOutput
 }
 
-// Type gives a named type and, as far as the budget goes, the types that it
-// names. It is empty if the source has no such type.
-func Type(namespace, name string, resolve Resolver, budget int) string {
-	if lookUp(resolve, name) == nil {
-		name = strings.TrimSuffix(name, escapeMark)
+// showOutput declares a tool's output, and the first type that it names.
+func (p *listing) showOutput(output *sources.Schema, details []detail) {
+	p.bytesLeft = min(p.bytesLeft, outputBudget)
+	if !p.show("Output", "", output, received, details, p.bytesLeft) {
+		p.write("type Output = unknown;\n")
 	}
-	schema := lookUp(resolve, name)
-	if schema == nil {
-		return ""
+	if len(p.waiting) > 0 && !p.showNamed(p.next(), received, details) {
+		p.leaveWaiting()
 	}
-	p := newListing(namespace, resolve, budget)
-	p.seen[name] = true
+}
+
+// showType starts the listing of a named type.
+func (p *listing) showType(name string) {
+	schema := lookUp(p.resolve, name)
 	if text := Brief(schema.Description, min(inputDetails[0].doc, p.bytesLeft/4)); text != "" {
 		p.write(comment(text) + "\n")
 	}
 	p.show(typeName(name), name, schema, either, append([]detail{fullDetail}, inputDetails...), p.bytesLeft)
-	p.bytesLeft = min(p.bytesLeft, outputBudget)
-	p.showWaiting(either, inputDetails[3:4])
-	return p.finish(budget)
 }
 
 func heading(id string, d *sources.Description, asks bool) string {
@@ -153,7 +138,7 @@ func (p *listing) show(name, alias string, s *sources.Schema, v view, details []
 		p.write(text)
 		p.cut = p.cut || out.cut
 		for _, named := range out.named {
-			if !p.seen[named] {
+			if !p.seen[named] && !p.shared.declared[named] {
 				p.seen[named] = true
 				p.waiting = append(p.waiting, named)
 			}
@@ -171,12 +156,17 @@ func (p *listing) next() string {
 }
 
 func (p *listing) showNamed(name string, v view, details []detail) bool {
+	if p.shared.declared[name] {
+		return true
+	}
 	cut := p.cut
 	p.cut = false
 	shown := p.show(typeName(name), name, lookUp(p.resolve, name), v, details, p.bytesLeft)
 	if !shown || p.cut {
 		p.left = append(p.left, name)
 	}
+	p.shared.declared[name] = shown
+	p.shared.whole[name] = shown && !p.cut
 	p.cut = cut
 	return shown
 }
@@ -192,6 +182,10 @@ func (p *listing) showWaiting(v view, details []detail) {
 			misses++
 		}
 	}
+	p.leaveWaiting()
+}
+
+func (p *listing) leaveWaiting() {
 	p.left = append(p.left, p.waiting...)
 	p.waiting = nil
 }
@@ -201,6 +195,10 @@ func (p *listing) finish(budget int) string {
 	text := p.text.String()
 	if p.cut {
 		text += "// Parts were cut. search({source: " + quote(p.namespace) + ", code}) reads the document itself.\n"
+	}
+	p.left = slices.DeleteFunc(p.left, func(name string) bool { return p.shared.whole[name] || p.shared.noted[name] })
+	for _, name := range p.left {
+		p.shared.noted[name] = true
 	}
 	if len(p.left) > 0 {
 		text += p.noteLeft(min(budget-len(text), noteBudget))

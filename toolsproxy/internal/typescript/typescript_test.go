@@ -78,6 +78,14 @@ var updateUser = &sources.Description{
 	Pages:  true,
 }
 
+func tool(id string, d *sources.Description, resolve typescript.Resolver, asks bool, budget int) string {
+	return typescript.Together([]typescript.Subject{{ID: id, Tool: d, Asks: asks, Resolve: resolve, Budget: budget}})[0]
+}
+
+func typeText(namespace, name string, resolve typescript.Resolver, budget int) string {
+	return typescript.Together([]typescript.Subject{{ID: namespace + "." + name, Resolve: resolve, Budget: budget}})[0]
+}
+
 func TestTool(t *testing.T) {
 	want := `// tools.hr.users.update(args: Input): Promise<Output>
 // It asks a person for approval.
@@ -101,7 +109,7 @@ type User = {
   role?: "admin" | "guest";
 };
 `
-	if diff := cmp.Diff(want, typescript.Tool("hr.users.update", updateUser, resolve, true, 4000)); diff != "" {
+	if diff := cmp.Diff(want, tool("hr.users.update", updateUser, resolve, true, 4000)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -119,11 +127,11 @@ func TestType(t *testing.T) {
 		"Mixed":   "type Mixed = (Open & (Cat | Dog))[];",
 		"Dangles": "type Gone = unknown;",
 	} {
-		if got := typescript.Type("hr", name, resolve, 4000); !strings.Contains(got, want) {
+		if got := typeText("hr", name, resolve, 4000); !strings.Contains(got, want) {
 			t.Errorf("%s lacks %s:\n%s", name, want, got)
 		}
 	}
-	if got := typescript.Type("hr", "Gone", resolve, 4000); got != "" {
+	if got := typeText("hr", "Gone", resolve, 4000); got != "" {
 		t.Errorf("got %q for no type", got)
 	}
 }
@@ -148,12 +156,12 @@ func TestSignature(t *testing.T) {
 			Output: object(prop("total", of("integer")), prop("items", arrayOf(ref("User")))),
 		},
 	} {
-		if got := typescript.Signature("a.b", d, resolve); got != "tools.a.b"+want {
+		if got := typescript.Signature("a.b", d, resolve, typescript.Interest{}); got != "tools.a.b"+want {
 			t.Errorf("got  %s\nwant tools.a.b%s", got, want)
 		}
 	}
 	for _, suffix := range []string{"", "!"} {
-		got := typescript.Signature("a.b", &sources.Description{Input: wide(500, suffix, text)}, resolve)
+		got := typescript.Signature("a.b", &sources.Description{Input: wide(500, suffix, text)}, resolve, typescript.Interest{})
 		if len(got) > 300 || !strings.Contains(got, "({field0") || !strings.Contains(got, "…") {
 			t.Errorf("got %s", got)
 		}
@@ -163,7 +171,7 @@ func TestSignature(t *testing.T) {
 func TestArgumentsAreNeverReadOnly(t *testing.T) {
 	d := &sources.Description{Input: object(prop("id!", ref("Id")))}
 	d.Input.Closed = true
-	got := typescript.Signature("a.b", d, resolve) + typescript.Tool("a.b", d, resolve, false, 1000)
+	got := typescript.Signature("a.b", d, resolve, typescript.Interest{}) + tool("a.b", d, resolve, false, 1000)
 	for _, want := range []string{"({id: number})", "({id: 1})", "type Input = { id: number };"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("want %s in:\n%s", want, got)
@@ -180,7 +188,7 @@ func TestBudgetCutsTheInputLast(t *testing.T) {
 	documented := func(int) *schema { return &schema{Types: []string{"string"}, Description: strings.Repeat("word ", 50)} }
 	d := &sources.Description{Input: wide(60, "", documented), Output: ref("T")}
 	for _, budget := range []int{0, 100, 500, 1000, 2500, 8000, 24000} {
-		got := typescript.Tool("a.b", d, endless, false, budget)
+		got := tool("a.b", d, endless, false, budget)
 		if len(got) > budget {
 			t.Errorf("%d bytes for a budget of %d", len(got), budget)
 		}
@@ -279,7 +287,7 @@ func FuzzTextStaysText(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		d := &sources.Description{Input: object(prop("a", &schema{Types: []string{"string"}, Description: text, Format: text}))}
-		got := typescript.Tool("a.b", d, nil, false, 4000)
+		got := tool("a.b", d, nil, false, 4000)
 		if strings.Count(got, "*/") > strings.Count(got, " */\n") || strings.Count(got, "\n") > 8 || strings.ContainsAny(got, "\x1b\r\u2028") {
 			t.Errorf("got %q", got)
 		}

@@ -1,0 +1,176 @@
+package typescript
+
+import (
+	"math/bits"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/dotcall/dotcall/sources"
+)
+
+// What speaks for an optional argument. Each further word in its name counts one against it.
+const (
+	namedByQuery    = 16 // all the words of its name, or one of its values
+	partlyNamed     = 8
+	used            = 8 // and one more for each doubling of its count
+	oftenRequired   = 6
+	namedByTool     = 3
+	describedAsked  = 3 // its description has a word of the query
+	usualName       = 3
+	onlyTurnsPages  = -4
+	maxWeighed      = 100 // arguments whose schemas are read
+	maxWeighedText  = 300 // bytes of a description
+	maxWeighedWords = 40  // of a query
+)
+
+const (
+	// usualNames are what most APIs call the main fields of a thing.
+	usualNames = " title name body description content text message email state status q query "
+	pageNames  = " page per_page perPage page_size pageSize page_token pageToken cursor offset after before starting_after ending_before "
+	fillers    = " a an and as at by for from in into is it its of on or the to with "
+)
+
+// Interest is what is known of the reader of a signature. Its zero value is nothing.
+type Interest struct {
+	Query   string
+	Summary string         // of the tool
+	Uses    map[string]int // how often each name has been passed
+	Room    Room
+}
+
+// sort puts the optional arguments of most interest first.
+func (in Interest) sort(optional []*argument, id string, d *sources.Description, resolve Resolver) {
+	about := stems(in.Summary + " " + start(d.Text))
+	own := stems(id + " " + in.Summary)
+	asked := stems(start(in.Query))
+	asked = asked[:min(len(asked), maxWeighedWords)]
+	// The words that found the tool are in most of its descriptions, so only the others tell arguments apart.
+	extra := slices.DeleteFunc(slices.Clone(asked), func(word string) bool { return slices.Contains(own, word) })
+
+	weights := make(map[*argument]int, len(optional))
+	for i, arg := range optional {
+		name := stems(arg.name)
+		weight := 1 - len(name)
+		switch {
+		case hasAll(asked, name):
+			weight += namedByQuery
+		case hasAny(extra, name):
+			weight += partlyNamed
+		case hasAll(about, name):
+			weight += namedByTool
+		}
+		if count := in.Uses[arg.name]; count > 0 {
+			weight += used + min(bits.Len(uint(count)), used-1)
+		}
+		if strings.Contains(usualNames, " "+arg.name+" ") {
+			weight += usualName
+		}
+		if d.Pages && strings.Contains(pageNames, " "+arg.name+" ") { // the option all does that
+			weight += onlyTurnsPages
+		}
+		if i < maxWeighed && arg.schema != nil {
+			weight += weighSchema(arg.schema, extra, resolve)
+		}
+		weights[arg] = weight
+	}
+	slices.SortStableFunc(optional, func(a, b *argument) int { return weights[b] - weights[a] })
+}
+
+// weighSchema weighs what an argument's description and values say.
+func weighSchema(s *sources.Schema, asked []string, resolve Resolver) (weight int) {
+	text := strings.ToLower(start(s.Description))
+	if strings.Contains(text, "required unless") || strings.HasPrefix(strings.TrimLeft(text, "*_[("), "required") {
+		weight += oftenRequired
+	}
+	if len(asked) == 0 {
+		return weight
+	}
+	if hasAny(asked, stems(text)) {
+		weight += describedAsked
+	}
+	values := inlined(resolve, s).Enum
+	for _, value := range values[:min(len(values), maxWeighed)] {
+		if hasAll(asked, stems(string(value))) {
+			return weight + namedByQuery
+		}
+	}
+	return weight
+}
+
+func start(text string) string { return text[:min(len(text), maxWeighedText)] }
+
+func hasAll(in, words []string) bool {
+	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(in, word) })
+}
+
+func hasAny(in, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(in, word) })
+}
+
+// stems splits prose or a name into words, without the English endings that tell "close" from "closed".
+func stems(text string) (words []string) {
+	add := func(word string) {
+		if word = strings.ToLower(word); word == "" || len(word) <= len("with") && strings.Contains(fillers, " "+word+" ") {
+			return
+		}
+		for _, ending := range [...]string{"s", "ing", "ed", "e", "e"} {
+			if len(word) > len(ending)+2 {
+				word = strings.TrimSuffix(word, ending)
+			}
+		}
+		words = append(words, word)
+	}
+	from, previous := 0, ' '
+	for i, r := range text {
+		inWord, wasInWord := unicode.IsLetter(r) || unicode.IsDigit(r), unicode.IsLetter(previous) || unicode.IsDigit(previous)
+		if inWord != wasInWord || unicode.IsUpper(r) && unicode.IsLower(previous) {
+			if wasInWord {
+				add(text[from:i])
+			}
+			from = i
+		}
+		previous = r
+	}
+	if unicode.IsLetter(previous) || unicode.IsDigit(previous) {
+		add(text[from:])
+	}
+	return words
+}
+
+// isDeprecated also reads the description, since Swagger 2.0 has no flag for a field, and other documents forget it.
+func isDeprecated(s *sources.Schema) bool {
+	if s == nil {
+		return false
+	}
+	text := strings.ToLower(start(s.Description))
+	if s.Deprecated || !strings.Contains(text, "deprecated") {
+		return s.Deprecated
+	}
+	for sentence := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(".\n([", r) }) {
+		sentence = strings.TrimLeft(sentence, " *_@")
+		for _, lead := range [...]string{"note:", "this", "field", "parameter", "property", "is", "has been"} {
+			sentence = strings.TrimLeft(strings.TrimPrefix(sentence, lead), " *_")
+		}
+		// "Deprecated items are left out" and "Deprecated: false" say something else.
+		rest, ok := strings.CutPrefix(sentence, "deprecated")
+		next := strings.Fields(rest + " ;")[0]
+		if ok && !strings.HasPrefix(rest, ": false") && (!unicode.IsLetter(rune(next[0])) || slices.Contains([]string{"in", "since", "and", "use", "as"}, next)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isBase64(s *sources.Schema) bool {
+	if s == nil {
+		return false
+	}
+	for sentence := range strings.SplitSeq(strings.ToLower(start(s.Description)), ".") {
+		mayBePlain := hasAny(strings.Fields(sentence), []string{"not", "or", "if", "unless", "when"})
+		if strings.Contains(sentence, "base64") && !mayBePlain {
+			return true
+		}
+	}
+	return s.Format == "byte" || strings.HasPrefix(s.Format, "base64")
+}
