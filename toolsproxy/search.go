@@ -12,6 +12,7 @@ import (
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/search"
 	"github.com/dotcall/dotcall/toolsproxy/internal/shorten"
+	"github.com/dotcall/dotcall/toolsproxy/internal/typescript"
 )
 
 const (
@@ -108,6 +109,9 @@ func (p *Proxy) searchByWords(ctx context.Context, v *view, caller Caller, s Sea
 	picks := make([]pick, len(hits))
 	for i, hit := range hits {
 		picks[i] = pick{id: idOf(hit), words: s.Query}
+	}
+	if len(hits) > 0 && hits[0].Score > 0 && s.Offset == 0 {
+		picks[0].room = typescript.Wide
 	}
 	found := &Found{Total: total}
 	if found.Items, err = p.itemsOf(ctx, v, caller, picks); err != nil {

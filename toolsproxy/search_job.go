@@ -9,14 +9,16 @@ import (
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/search"
+	"github.com/dotcall/dotcall/toolsproxy/internal/stem"
 	"github.com/dotcall/dotcall/toolsproxy/internal/typescript"
 )
 
 const (
 	maxQueries   = 20
 	hitsPerQuery = 3
-	// rivalShare is the share of the best score from which another hit is shown too.
-	rivalShare = 0.75
+	// Another hit is shown too if it has this share of the best score.
+	// It needs more if the best hit's summary has all the words of the query, since such a hit is seldom wrong.
+	rivalShare, literalRivalShare = 0.7, 0.88
 )
 
 // searchForJob answers several queries, each with one hit if that is well ahead, and with a few if none is.
@@ -97,11 +99,19 @@ func pickForJob(queries []string, hits [][]search.Hit) (picks []pick, askedBy []
 				for _, other := range leads[1:] {
 					chosen.words += " " + queries[other]
 				}
-			case hit.Score < hits[i][0].Score*rivalShare, len(leads) > 0, slices.ContainsFunc(picks, func(p pick) bool { return p.id == chosen.id }):
+			case hit.Score < rivalScore(queries[i], hits[i][0]), len(leads) > 0, slices.ContainsFunc(picks, func(p pick) bool { return p.id == chosen.id }):
 				continue
 			}
 			picks, askedBy = append(picks, chosen), append(askedBy, i)
 		}
 	}
 	return picks, askedBy, notes
+}
+
+// rivalScore is the score from which a hit is shown beside the best.
+func rivalScore(query string, best search.Hit) float32 {
+	if stem.HasAll(stem.Words(best.Tool.Summary), stem.Words(query)) {
+		return best.Score * literalRivalShare
+	}
+	return best.Score * rivalShare
 }

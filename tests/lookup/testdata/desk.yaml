@@ -48,6 +48,13 @@ components:
         owner: {type: string, description: Who owns it. This field is deprecated.}
         agent_ids: {type: array, items: {type: integer}}
         legacy: {type: boolean, description: Deprecated queues are left out.}
+        area_code: {type: integer}
+        branch_code: {type: integer}
+        cost_centre_code: {type: integer}
+        country_code: {type: integer}
+        language_code: {type: integer}
+        product_code: {type: integer}
+        region_code: {type: integer}
         billing_account_code: {type: integer}
         escalation_policy_code: {type: integer}
         satisfaction_survey_code: {type: integer}

@@ -2,11 +2,13 @@ package typescript
 
 import (
 	"math/bits"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/stem"
 )
 
 // What speaks for an optional argument. Each further word in its name counts one against it.
@@ -28,8 +30,10 @@ const (
 	// usualNames are what most APIs call the main fields of a thing.
 	usualNames = " title name body description content text message email state status q query "
 	pageNames  = " page per_page perPage page_size pageSize page_token pageToken cursor offset after before starting_after ending_before "
-	fillers    = " a an and as at by for from in into is it its of on or the to with "
 )
+
+// saysRequired leaves out "required when", which is said of arguments that few calls need.
+var saysRequired = regexp.MustCompile(`^\W*required\s*([^\w\s]|$)`)
 
 // Interest is what is known of the reader of a signature. Its zero value is nothing.
 type Interest struct {
@@ -41,23 +45,23 @@ type Interest struct {
 
 // sort puts the optional arguments of most interest first.
 func (in Interest) sort(optional []*argument, id string, d *sources.Description, resolve Resolver) {
-	about := stems(in.Summary + " " + start(d.Text))
-	own := stems(id + " " + in.Summary)
-	asked := stems(start(in.Query))
+	about := stem.Words(in.Summary + " " + start(d.Text))
+	own := stem.Words(id + " " + in.Summary)
+	asked := stem.Words(start(in.Query))
 	asked = asked[:min(len(asked), maxWeighedWords)]
 	// The words that found the tool are in most of its descriptions, so only the others tell arguments apart.
 	extra := slices.DeleteFunc(slices.Clone(asked), func(word string) bool { return slices.Contains(own, word) })
 
 	weights := make(map[*argument]int, len(optional))
 	for i, arg := range optional {
-		name := stems(arg.name)
+		name := stem.Words(arg.name)
 		weight := 1 - len(name)
 		switch {
-		case hasAll(asked, name):
+		case stem.HasAll(asked, name):
 			weight += namedByQuery
-		case hasAny(extra, name):
+		case stem.HasAny(extra, name):
 			weight += partlyNamed
-		case hasAll(about, name):
+		case stem.HasAll(about, name):
 			weight += namedByTool
 		}
 		if count := in.Uses[arg.name]; count > 0 {
@@ -80,18 +84,18 @@ func (in Interest) sort(optional []*argument, id string, d *sources.Description,
 // weighSchema weighs what an argument's description and values say.
 func weighSchema(s *sources.Schema, asked []string, resolve Resolver) (weight int) {
 	text := strings.ToLower(start(s.Description))
-	if strings.Contains(text, "required unless") || strings.HasPrefix(strings.TrimLeft(text, "*_[("), "required") {
+	if strings.Contains(text, "required unless") || saysRequired.MatchString(text) {
 		weight += oftenRequired
 	}
 	if len(asked) == 0 {
 		return weight
 	}
-	if hasAny(asked, stems(text)) {
+	if stem.HasAny(asked, stem.Words(text)) {
 		weight += describedAsked
 	}
 	values := inlined(resolve, s).Enum
 	for _, value := range values[:min(len(values), maxWeighed)] {
-		if hasAll(asked, stems(string(value))) {
+		if stem.HasAll(asked, stem.Words(string(value))) {
 			return weight + namedByQuery
 		}
 	}
@@ -99,44 +103,6 @@ func weighSchema(s *sources.Schema, asked []string, resolve Resolver) (weight in
 }
 
 func start(text string) string { return text[:min(len(text), maxWeighedText)] }
-
-func hasAll(in, words []string) bool {
-	return len(words) > 0 && !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(in, word) })
-}
-
-func hasAny(in, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(in, word) })
-}
-
-// stems splits prose or a name into words, without the English endings that tell "close" from "closed".
-func stems(text string) (words []string) {
-	add := func(word string) {
-		if word = strings.ToLower(word); word == "" || len(word) <= len("with") && strings.Contains(fillers, " "+word+" ") {
-			return
-		}
-		for _, ending := range [...]string{"s", "ing", "ed", "e", "e"} {
-			if len(word) > len(ending)+2 {
-				word = strings.TrimSuffix(word, ending)
-			}
-		}
-		words = append(words, word)
-	}
-	from, previous := 0, ' '
-	for i, r := range text {
-		inWord, wasInWord := unicode.IsLetter(r) || unicode.IsDigit(r), unicode.IsLetter(previous) || unicode.IsDigit(previous)
-		if inWord != wasInWord || unicode.IsUpper(r) && unicode.IsLower(previous) {
-			if wasInWord {
-				add(text[from:i])
-			}
-			from = i
-		}
-		previous = r
-	}
-	if unicode.IsLetter(previous) || unicode.IsDigit(previous) {
-		add(text[from:])
-	}
-	return words
-}
 
 // isDeprecated also reads the description, since Swagger 2.0 has no flag for a field, and other documents forget it.
 func isDeprecated(s *sources.Schema) bool {
@@ -167,7 +133,7 @@ func isBase64(s *sources.Schema) bool {
 		return false
 	}
 	for sentence := range strings.SplitSeq(strings.ToLower(start(s.Description)), ".") {
-		mayBePlain := hasAny(strings.Fields(sentence), []string{"not", "or", "if", "unless", "when"})
+		mayBePlain := stem.HasAny(strings.Fields(sentence), []string{"not", "or", "if", "unless", "when"})
 		if strings.Contains(sentence, "base64") && !mayBePlain {
 			return true
 		}

@@ -88,18 +88,19 @@ func (s *signature) fill(optional []*argument, length int, terse bool) bool {
 	for _, arg := range optional {
 		arg.text = ""
 	}
-	aim := signatureAims[s.room]
+	aim, misses := signatureAims[s.room], 0
 	for i, arg := range optional {
 		text := s.withType(arg)
 		if terse {
 			text = strings.TrimSuffix(text, ": string")
 		}
-		if length += len(text) + len(", "); length > s.limit() || length > aim && i >= leastOptional {
-			return false
+		if longer := length + len(text) + len(", "); longer <= aim || longer <= s.limit() && i < leastOptional {
+			arg.text, length = text, longer
+		} else if misses++; !terse || misses > 1 { // after one long type, a short one may still fit
+			break
 		}
-		arg.text = text
 	}
-	return true
+	return misses == 0
 }
 
 // choose returns the required arguments, or the optional ones that aren't deprecated.
