@@ -119,7 +119,9 @@ func (s *Server) assemble() (err error) {
 	s.proxy = toolsproxy.New(toolsproxy.Options{
 		Catalog: s.catalog, Rules: s.store, Vault: s.vault, Pool: s.pool,
 		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown, ConsoleURL: s.store.ConsoleURL,
+		Learn: !opts.DiscardResponses,
 	})
+	s.onClose(func() error { s.proxy.Close(); return nil })
 	var codeDelay time.Duration
 	if opts.Database != "" { // PostgreSQL can't wipe a row
 		codeDelay = 5 * time.Second

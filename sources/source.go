@@ -198,6 +198,10 @@ type Description struct {
 	Text   string
 	Input  *Schema // an object, with one property for each argument
 	Output *Schema // nil when unknown
+	// Observed is set by dotcall, and not by a source. It is the shape that answers have had.
+	Observed *Schema
+	// Varies says that the arguments decide the shape of an answer, so none is learnt.
+	Varies bool
 	// Pages says that the option {all: true} is expected to work.
 	Pages bool
 	// Selects says that the tool takes the option select.

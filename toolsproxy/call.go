@@ -27,6 +27,7 @@ type call struct {
 	prepared *sources.Call
 	args     sources.Value // after the check
 	options  sources.Options
+	varies   bool // the shape of its answer says nothing of the tool's next
 
 	// The last judgement, with what it rested on. facts is nil unless a condition needed them.
 	view    *view
@@ -168,7 +169,7 @@ func (c *call) build(description *sources.Description) error {
 	if c.prepared, err = c.target.source.Prepare(c.target.tool, args, opts); err != nil {
 		return err
 	}
-	c.args, c.options = args, opts
+	c.args, c.options, c.varies = args, opts, description.Varies || description.Selects
 	c.record.Method, c.record.URL, c.record.Write = c.prepared.Method, c.prepared.URL, !c.prepared.ReadOnly
 	c.warn(c.prepared.Warnings...)
 	if c.record.Write {

@@ -39,6 +39,7 @@ func (p *Proxy) itemsOf(ctx context.Context, v *view, caller Caller, picks []pic
 			return nil, err
 		}
 	}
+	p.observe(ctx, caller, targets)
 	items := make([]Item, len(targets))
 	var taken atomic.Int64
 	work := func() {
@@ -61,7 +62,7 @@ func (p *Proxy) itemsOf(ctx context.Context, v *view, caller Caller, picks []pic
 // item returns a nil description for a tool whose types can't be read.
 func (p *Proxy) item(t target, chosen pick) (Item, *sources.Description) {
 	item := Item{ID: t.shownID(), Method: t.tool.Method, Path: t.tool.Path, Summary: typescript.Brief(t.tool.Summary, maxSummary)}
-	d, err := t.source.Describe(t.tool)
+	d, err := t.describe()
 	if err != nil {
 		item.Signature = "// " + typescript.Brief(err.Error(), maxDescription)
 		return item, nil
@@ -77,7 +78,7 @@ func (p *Proxy) item(t target, chosen pick) (Item, *sources.Description) {
 }
 
 // describe gives the types of tools, or of types that an earlier answer cut short.
-func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
+func (p *Proxy) describe(ctx context.Context, v *view, caller Caller, ids []string) (*Found, error) {
 	if len(ids) > maxDescribed {
 		return nil, sources.Errorf(sources.ArgumentError, "ids has %d entries: ask for at most %d at a time", len(ids), maxDescribed)
 	}
@@ -85,7 +86,7 @@ func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
 	subjects := make([]typescript.Subject, len(ids))
 	for i, id := range ids {
 		var err error
-		if found.Items[i], subjects[i], err = p.subject(v, caller, strings.TrimPrefix(id, "tools."), len(ids)); err != nil {
+		if found.Items[i], subjects[i], err = p.subject(ctx, v, caller, strings.TrimPrefix(id, "tools."), len(ids)); err != nil {
 			return nil, err
 		}
 	}
@@ -96,7 +97,7 @@ func (p *Proxy) describe(v *view, caller Caller, ids []string) (*Found, error) {
 }
 
 // subject looks up one of count ids. Its item has all but the types.
-func (p *Proxy) subject(v *view, caller Caller, id string, count int) (item Item, s typescript.Subject, err error) {
+func (p *Proxy) subject(ctx context.Context, v *view, caller Caller, id string, count int) (item Item, s typescript.Subject, err error) {
 	namespace, name, _ := strings.Cut(id, ".")
 	opened, err := v.open(namespace)
 	if err != nil {
@@ -122,7 +123,9 @@ func (p *Proxy) subject(v *view, caller Caller, id string, count int) (item Item
 	if count > 1 {
 		chosen.room = typescript.Narrow // the types have the rest
 	}
-	item, s.Tool = p.item(target{id: verdict.ID, namespace: namespace, tool: tool, source: opened.Source}, chosen)
+	targets := []target{{id: verdict.ID, namespace: namespace, tool: tool, source: opened.Source, entry: v.Entry(namespace)}}
+	p.observe(ctx, caller, targets)
+	item, s.Tool = p.item(targets[0], chosen)
 	if s.Tool == nil {
 		return Item{}, s, sources.Errorf(sources.SourceError, "%s can't be described: %s", id, strings.TrimPrefix(item.Signature, "// "))
 	}

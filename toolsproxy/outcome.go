@@ -63,6 +63,7 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 	if r.Write && r.Outcome != Skipped {
 		r.Answer = &carried.Answer{Value: value}
 	}
+	c.learn(value)
 	return value, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
 	"github.com/dotcall/dotcall/toolsproxy/internal/search"
+	"github.com/dotcall/dotcall/toolsproxy/internal/shape"
 	"github.com/dotcall/dotcall/toolsproxy/internal/usage"
 )
 
@@ -40,6 +41,8 @@ type Options struct {
 	Requests, AtOnce int
 	// Shown caps the characters of a value that is returned to a model.
 	Shown int
+	// Learn keeps the shapes of answers, if Rules is a store that can.
+	Learn bool
 	// ConsoleURL, if set, returns the origin of a console that is up, or "".
 	ConsoleURL func(context.Context) (string, error)
 }
@@ -50,6 +53,7 @@ type Proxy struct {
 	builtins builtins
 	latest   atomic.Pointer[view]
 	usage    usage.Counts
+	learner  *shape.Learner // nil if nothing is learnt
 
 	indexMu sync.Mutex                       // guards indexes
 	indexes map[*sources.Entry]*search.Index // the nil entry is the built-in tools
@@ -59,7 +63,11 @@ type Proxy struct {
 //
 // Deprecated: for use inside dotcall only.
 func New(opts Options) *Proxy {
-	return &Proxy{opts: opts, indexes: map[*sources.Entry]*search.Index{}}
+	p := &Proxy{opts: opts, indexes: map[*sources.Entry]*search.Index{}}
+	if store, ok := opts.Rules.(shape.Store); ok && opts.Learn {
+		p.learner = shape.NewLearner(store)
+	}
+	return p
 }
 
 // A view is the sources, the policy and the saved scripts at one revision.

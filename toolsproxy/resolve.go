@@ -17,7 +17,8 @@ type target struct {
 	id, namespace string
 	tool          sources.Tool
 	source        sources.Source
-	entry         *sources.Entry // nil for a built-in tool
+	entry         *sources.Entry  // nil for a built-in tool
+	observed      *sources.Schema // set only for a search
 }
 
 // A callerSource prepares its calls differently for each caller.

@@ -91,7 +91,7 @@ func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, er
 	case len(s.Queries) > 0:
 		return p.searchForJob(ctx, v, caller, s)
 	case len(s.IDs) > 0:
-		return p.describe(v, caller, s.IDs)
+		return p.describe(ctx, v, caller, s.IDs)
 	case s.Code != "":
 		return p.searchByCode(ctx, v, caller, s)
 	case s.Query == "" && s.Source == "" && s.Method == "":

@@ -88,10 +88,13 @@ func (s *Store) DeleteToken(ctx context.Context, name, caller string) (found boo
 	return found, err
 }
 
-// revoke stops a caller's runs, and those that have yet to be stored.
+// revoke stops a caller's runs, and those that have yet to be stored. What was learnt for it alone goes too.
 func revoke(ctx context.Context, tx *transaction, caller string) error {
 	_, err := tx.ExecContext(ctx, `INSERT INTO revoked (caller_id, since) VALUES ($1, $2) ON CONFLICT (caller_id) DO NOTHING`, key(caller), micros(time.Now()))
 	if err != nil {
+		return err
+	}
+	if _, err := tx.ExecContext(ctx, `DELETE FROM shapes WHERE holder = $1`, key(caller)); err != nil {
 		return err
 	}
 	return updateRuns(ctx, tx, `cancel = 1, due = 0`, `caller_id = $1`, key(caller))

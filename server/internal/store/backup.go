@@ -47,6 +47,9 @@ func backedUp(version int) []heading {
 	if version >= 5 {
 		more = append(more, heading{"scripts", "name version# latest# record"}, heading{"schedules", "name paused# record previous*"})
 	}
+	if version >= 7 {
+		more = append(more, heading{"shapes", "holder tool source shape"})
+	}
 	return append([]heading{
 		{"sources", "namespace content record"},
 		{"chunks", "content part seq# data*"},

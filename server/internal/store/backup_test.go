@@ -22,7 +22,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-const formatLine = "dotcall backup 6\n"
+const formatLine = "dotcall backup 7\n"
 
 // fill puts a row in every table that a backup holds.
 func fill(t testing.TB, s *store.Store) {
@@ -41,6 +41,7 @@ func fill(t testing.TB, s *store.Store) {
 	ok(t, s.PutScript(ctx, toolsproxy.Script{Name: "job", Version: 1, Code: "1"}))
 	ok(t, s.PutSchedule(ctx, admin.Schedule{Name: "nightly", Script: "job", Paused: true}, []byte{0, 255})) // a restore pauses it
 	must(s.SetRetention(ctx, store.Retention{Age: time.Hour}))
+	ok(t, s.PutShape(ctx, "shop", "", "shop.list", []byte(`{}`)))
 	whole := newRun("whole", runs.Completed, 0)
 	whole.Person = "person:bo"
 	whole.Code, whole.Whole, whole.Fetched = "<\x00😀\u2028>", &sandbox.Value{JSON: []byte(`1`)}, 1<<62+1

@@ -71,8 +71,12 @@ func (s *Store) DeleteSource(ctx context.Context, namespace string) error {
 	})
 }
 
-// retire starts the clock on a source's content, unless that is the one to keep.
+// retire starts the clock on a source's content, unless that is the one to keep. It forgets what was learnt
+// of the source's answers, since the change may have made a tool sensitive, or put another API behind it.
 func retire(ctx context.Context, tx *transaction, namespace, keep string) error {
+	if _, err := tx.ExecContext(ctx, `DELETE FROM shapes WHERE source = $1`, key(namespace)); err != nil {
+		return err
+	}
 	if _, err := tx.ExecContext(ctx, `INSERT INTO retired (content, since)
 		SELECT content, CAST($1 AS BIGINT) FROM sources WHERE namespace = $2 AND content <> $3`, micros(time.Now()), key(namespace), keep); err != nil {
 		return err

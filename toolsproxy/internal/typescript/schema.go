@@ -25,11 +25,12 @@ func lookUp(resolve Resolver, name string) *sources.Schema {
 
 // A merger folds Ref and AllOf into one schema. Alternatives stay apart.
 type merger struct {
-	resolve Resolver
-	merged  sources.Schema
-	choices [][]*sources.Schema
-	refs    []string
-	parts   int
+	resolve   Resolver
+	merged    sources.Schema
+	choices   [][]*sources.Schema
+	refs      []string
+	parts     int
+	writeOnly bool
 }
 
 func merge(resolve Resolver, schema *sources.Schema) *merger {
@@ -68,6 +69,8 @@ func (m *merger) addOwn(s *sources.Schema) {
 	}
 	to.Items = allOf(to.Items, s.Items)
 	to.ReadOnly = to.ReadOnly || s.ReadOnly
+	m.writeOnly = m.writeOnly || s.WriteOnly
+	to.Additional = cmp.Or(to.Additional, s.Additional)
 	to.Closed = to.Closed || s.Closed
 	for _, name := range s.Required {
 		// As in the argument check, a list that stands beside alternatives doesn't reach into them.

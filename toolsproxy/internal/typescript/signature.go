@@ -55,7 +55,14 @@ type signature struct {
 func Signature(id string, d *sources.Description, resolve Resolver, interest Interest) string {
 	s := newSignature(d.Input, resolve)
 	s.room = interest.Room
-	start, end := callee(id)+"(", "): "+s.result(d)
+	start, end := callee(id)+"(", "): "
+	if onlyObserved(d, resolve) {
+		end += s.result(&sources.Description{Output: d.Observed}) + " /* observed */"
+	} else if end += s.result(d); d.Observed != nil {
+		if against := compare(d, resolve).against; len(against) > 0 {
+			end += " /* but observed " + Brief(against[0], maxShortType) + " */"
+		}
+	}
 	if d.Pages {
 		end += " // one page" // or a model takes it for the whole list
 	}

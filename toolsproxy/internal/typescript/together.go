@@ -51,7 +51,7 @@ func Together(subjects []Subject) []string {
 	}
 	for i, s := range subjects {
 		if s.Tool != nil {
-			listings[i].showOutput(s.Tool.Output, outputs)
+			listings[i].showOutput(s.Tool, outputs)
 		}
 	}
 	for i, s := range subjects {

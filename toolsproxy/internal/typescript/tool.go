@@ -14,6 +14,7 @@ const (
 	// noteBudget is kept for the closing notes on what was cut.
 	noteBudget = 500
 	maxExample = 1000
+	maxNoted   = 600 // of where answers differ from the document
 )
 
 // inputDetails go from full to bare. Comments are given up before structure is.
@@ -67,8 +68,15 @@ func (p *listing) showInput(s Subject, details []detail) {
 }
 
 // showOutput declares a tool's output, and the first type that it names.
-func (p *listing) showOutput(output *sources.Schema, details []detail) {
+func (p *listing) showOutput(d *sources.Description, details []detail) {
+	output := d.Output
 	p.bytesLeft = min(p.bytesLeft, outputBudget)
+	if onlyObserved(d, p.resolve) {
+		output = d.Observed
+		p.write("// Observed in answers, and not declared, so other answers may differ.\n")
+	} else {
+		p.write(compare(d, p.resolve).note(min(maxNoted, p.bytesLeft/3)))
+	}
 	if !p.show("Output", "", output, received, details, p.bytesLeft) {
 		p.write("type Output = unknown;\n")
 	}
