@@ -33,7 +33,7 @@ const (
 )
 
 // saysRequired leaves out "required when", which is said of arguments that few calls need.
-var saysRequired = regexp.MustCompile(`^\W*required\s*([^\w\s]|$)`)
+var saysRequired = regexp.MustCompile(`^\W*required\s*([^\w\s]|$)|required unless`)
 
 // Interest is what is known of the reader of a signature. Its zero value is nothing.
 type Interest struct {
@@ -84,22 +84,27 @@ func (in Interest) sort(optional []*argument, id string, d *sources.Description,
 // weighSchema weighs what an argument's description and values say.
 func weighSchema(s *sources.Schema, asked []string, resolve Resolver) (weight int) {
 	text := strings.ToLower(start(s.Description))
-	if strings.Contains(text, "required unless") || saysRequired.MatchString(text) {
+	if strings.Contains(text, "required") && saysRequired.MatchString(text) {
 		weight += oftenRequired
 	}
 	if len(asked) == 0 {
 		return weight
 	}
-	if stem.HasAny(asked, stem.Words(text)) {
+	if mentions(text, asked) && stem.HasAny(asked, stem.Words(text)) {
 		weight += describedAsked
 	}
 	values := inlined(resolve, s).Enum
 	for _, value := range values[:min(len(values), maxWeighed)] {
-		if stem.HasAll(asked, stem.Words(string(value))) {
+		if text := strings.ToLower(string(value)); mentions(text, asked) && stem.HasAll(asked, stem.Words(string(value))) {
 			return weight + namedByQuery
 		}
 	}
 	return weight
+}
+
+// mentions is a quick test that spares splitting most texts into words. The text is in lower case.
+func mentions(text string, stems []string) bool {
+	return slices.ContainsFunc(stems, func(word string) bool { return strings.Contains(text, word) })
 }
 
 func start(text string) string { return text[:min(len(text), maxWeighedText)] }
@@ -109,11 +114,11 @@ func isDeprecated(s *sources.Schema) bool {
 	if s == nil {
 		return false
 	}
-	text := strings.ToLower(start(s.Description))
-	if s.Deprecated || !strings.Contains(text, "deprecated") {
+	text := start(s.Description)
+	if s.Deprecated || !strings.Contains(text, "eprecated") && !strings.Contains(text, "EPRECATED") {
 		return s.Deprecated
 	}
-	for sentence := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(".\n([", r) }) {
+	for sentence := range strings.FieldsFuncSeq(strings.ToLower(text), func(r rune) bool { return strings.ContainsRune(".\n([", r) }) {
 		sentence = strings.TrimLeft(sentence, " *_@")
 		for _, lead := range [...]string{"note:", "this", "field", "parameter", "property", "is", "has been"} {
 			sentence = strings.TrimLeft(strings.TrimPrefix(sentence, lead), " *_")
@@ -129,7 +134,7 @@ func isDeprecated(s *sources.Schema) bool {
 }
 
 func isBase64(s *sources.Schema) bool {
-	if s == nil {
+	if s == nil || s.Format == "" && !strings.Contains(s.Description, "64") {
 		return false
 	}
 	for sentence := range strings.SplitSeq(strings.ToLower(start(s.Description)), ".") {
