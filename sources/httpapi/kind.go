@@ -93,7 +93,7 @@ func describe(config sources.Config, base *url.URL) *sources.Description {
 		return &sources.Schema{Types: []string{"object"}, Additional: &sources.Schema{}, Description: description}
 	}
 	return &sources.Description{
-		Text: strings.TrimSpace(usage + " " + config.Description),
+		Text: strings.TrimSpace(usage + " " + config.Description), Varies: true,
 		Input: &sources.Schema{Types: []string{"object"}, Closed: true, Required: []string{"path"}, Properties: []sources.Property{
 			{Name: "path", Schema: &sources.Schema{Types: []string{"string"}, Description: "What follows " + strings.TrimRight(base.String(), "/") + ", or a whole URL under it. Use encodeURIComponent on each value in it"}},
 			{Name: "query", Schema: object("A list repeats its name")},

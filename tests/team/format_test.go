@@ -230,6 +230,9 @@ func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
 	harness.WantWords(t, e.Spy.Requests()[0].Header.Get("Authorization"), secretValue)
 	client.WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "rule")
 	client.WantError(`await tools.shop.orders.delete({id: 1})`, "DeniedError", "read-only")
+	if format >= "7" {
+		harness.WantWords(t, harness.JSON(owner.Search(harness.Args{"ids": []string{"shop.orders.delete"}}).Items), "Observed", "ok: boolean")
+	}
 	if format >= "6" {
 		wantPeopleToStay(t, e, client)
 	}
