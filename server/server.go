@@ -118,8 +118,7 @@ func (s *Server) assemble() (err error) {
 	s.onClose(func() error { s.catalog.Close(); return nil })
 	s.proxy = toolsproxy.New(toolsproxy.Options{
 		Catalog: s.catalog, Rules: s.store, Vault: s.vault, Pool: s.pool,
-		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown, ConsoleURL: s.store.ConsoleURL,
-		Learn: !opts.DiscardResponses,
+		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown, Learn: !opts.DiscardResponses,
 	})
 	s.onClose(func() error { s.proxy.Close(); return nil })
 	var codeDelay time.Duration

@@ -67,12 +67,18 @@ func ConnectMark(holder string) string {
 	return fmt.Sprintf("%x", sum[:10])
 }
 
+// A consoleStore is a [RuleStore] that knows the origin of a console that is up, if there is one.
+type consoleStore interface {
+	ConsoleURL(context.Context) (string, error)
+}
+
 // connectURL returns "" if no console is up.
 func (p *Proxy) connectURL(ctx context.Context, holder, namespace string) string {
-	if p.opts.ConsoleURL == nil {
+	store, ok := p.opts.Rules.(consoleStore)
+	if !ok {
 		return ""
 	}
-	origin, _ := p.opts.ConsoleURL(ctx) // the hint has another way
+	origin, _ := store.ConsoleURL(ctx) // the hint has another way
 	if origin == "" {
 		return ""
 	}

@@ -43,8 +43,6 @@ type Options struct {
 	Shown int
 	// Learn keeps the shapes of answers, if Rules is a store that can.
 	Learn bool
-	// ConsoleURL, if set, returns the origin of a console that is up, or "".
-	ConsoleURL func(context.Context) (string, error)
 }
 
 // A Proxy stands between scripts and sources. It is safe for concurrent use.

@@ -23,7 +23,8 @@ With --for, the link signs someone else in: as a member, unless they have anothe
 		Args:    cobra.NoArgs,
 		PreRunE: func(cmd *cobra.Command, _ []string) error { return refuseEmpty(cmd, "for") },
 		RunE: a.withServer(func(ctx context.Context, _ []string) (err error) {
-			link, note := "", "Open this link within 10 minutes. It works once.\n"
+			var link string
+			note := "Open this link within 10 minutes. It works once.\n"
 			if invited == "" {
 				link, err = a.srv.ConsoleLink(ctx, a.person())
 			} else {
