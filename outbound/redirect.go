@@ -99,7 +99,7 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 	if err := CheckGate(ctx, origin); err != nil {
 		return nil, err
 	}
-	resp, err := c.Fetcher.Fetch(out) //nolint:bodyclose // the exchange's receiver closes it
+	resp, err := c.fetch(out, authorize) //nolint:bodyclose // the exchange's receiver closes it
 	if _, blocked := errors.AsType[*BlockedError](err); blocked {
 		return nil, err
 	}

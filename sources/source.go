@@ -265,6 +265,12 @@ type Observer interface {
 	Ask(ctx context.Context, message string, schema json.RawMessage) (answer json.RawMessage, err error)
 }
 
+// A LinkAsker is an [Observer] that can ask the person behind the run to open an upstream's
+// http or https link. It returns nil if they agree, and fails as [Observer.Ask] does.
+type LinkAsker interface {
+	AskToOpen(ctx context.Context, message, link string) error
+}
+
 // A PageJudge is an [Observer] that applies conditions to each page after a call's first. Ask it before the page is sent.
 type PageJudge interface {
 	JudgePage(ctx context.Context, url string, arguments func() Value) error

@@ -1,11 +1,7 @@
 package mcp
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,11 +16,38 @@ import (
 // ambiguousAfterCancel is how long after a cancellation a question may still come from the cancelled call.
 const ambiguousAfterCancel = time.Minute
 
-// A pendingCall is a tool call that waits for its answer.
+// A pendingCall is a script's request that waits for its answer.
 type pendingCall struct {
-	ctx      context.Context
 	observer sources.Observer // nil when nobody listens
 	timer    *callTimer
+	warnings *warnings
+
+	// These are set by [session.requestFor].
+	ctx    context.Context
+	server *upstream
+}
+
+// warnings are what a script is told beside a call's result. Questions add to them from other goroutines.
+type warnings struct {
+	mu    sync.Mutex // guards texts
+	texts []string
+}
+
+func (w *warnings) add(texts ...string) {
+	const most = 10
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, text := range texts {
+		if text != "" && len(w.texts) < most && !slices.Contains(w.texts, text) {
+			w.texts = append(w.texts, text)
+		}
+	}
+}
+
+func (w *warnings) list() []string {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return slices.Clone(w.texts)
 }
 
 // A callTable routes a session's progress notifications and questions to the calls that they belong to.
@@ -77,53 +100,4 @@ func (c *callTable) progress(_ context.Context, req *sdk.ProgressNotificationCli
 		amount += "/" + strconv.FormatFloat(req.Params.Total, 'f', -1, 64)
 	}
 	f.observer.Progress(strings.TrimSpace(amount + " " + req.Params.Message))
-}
-
-// hasReference finds what MCP doesn't allow in a form. Checking an answer would follow a cycle until the process ends.
-func hasReference(v sources.Value) bool {
-	return slices.ContainsFunc(v.Items, hasReference) || slices.ContainsFunc(v.Members, func(m sources.Member) bool {
-		return strings.EqualFold(m.Name, "$ref") || strings.EqualFold(m.Name, "$dynamicRef") || hasReference(m.Value)
-	})
-}
-
-// ask passes a question to the person behind its call. If it can't tell whose
-// the question is, it cancels it: the wrong person must never see it.
-func (c *callTable) ask(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
-	cancelled := &sdk.ElicitResult{Action: "cancel"}
-	token := traceFrom(ctx).token // from 2026-07-28 on, a question is part of the call's result
-	if token == "" {
-		token, _ = req.Params.Meta[callKey].(string)
-	}
-	var question struct {
-		Mode    string          `json:"mode"`
-		Message string          `json:"message"`
-		Schema  json.RawMessage `json:"requestedSchema"`
-	}
-	f := c.find(token)
-	if f == nil || f.observer == nil || unwrap(req.Params.Meta, &question) != nil || question.Mode == "url" {
-		return cancelled, nil
-	}
-	if !bytes.HasPrefix(question.Schema, []byte("{")) {
-		question.Schema = []byte(`{"type":"object","properties":{}}`)
-	}
-	if form, err := sources.ParseValue(question.Schema); err != nil || hasReference(form) {
-		return cancelled, nil
-	}
-	f.timer.pause()
-	defer f.timer.resume()
-	asking, withdraw := context.WithCancel(f.ctx)
-	defer withdraw()
-	defer context.AfterFunc(ctx, withdraw)()
-	answer, err := f.observer.Ask(asking, question.Message, question.Schema)
-	if refusal, ok := errors.AsType[*sources.Error](err); ok && refusal.Name == sources.DeniedError {
-		return &sdk.ElicitResult{Action: "decline"}, nil
-	}
-	if err != nil || answer == nil {
-		return cancelled, nil // the server isn't told why there is no answer
-	}
-	accepted := &sdk.ElicitResult{Action: "accept"}
-	if err := json.Unmarshal(answer, &accepted.Content); err != nil {
-		return nil, fmt.Errorf("the answer is not an object: %w", err)
-	}
-	return accepted, nil
 }

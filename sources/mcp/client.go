@@ -106,14 +106,17 @@ func (c *Client) Call(ctx context.Context, tool string, args any) (*sources.Resu
 	if err != nil {
 		return nil, newError(failf(sources.ArgumentError, "the arguments for %s can't be sent: %v", tool, err))
 	}
-	result, fail := c.upstream.call(ctx, call{name: tool, args: data, checkTools: func(live *listing) (bool, *failure) {
+	use := &call{name: tool, args: data, checkTools: func(live *listing) (bool, *failure) {
 		d := live.byName[tool]
 		return d != nil && d.repeatable(), nil
-	}})
+	}}
+	result, fail := c.upstream.call(ctx, use)
 	if fail != nil {
 		return nil, newError(fail)
 	}
-	return result.value(), nil
+	value := result.value()
+	value.Warnings = use.warnings.list()
+	return value, nil
 }
 
 // Close ends the calls in flight and the session, and a local program with all that it started.

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"time"
 
 	"github.com/dotcall/dotcall/sources/internal/exchange"
 )
@@ -24,6 +26,7 @@ type eventStream struct {
 	out    bytes.Buffer
 	err    error
 	lastID string
+	retry  time.Duration // the pause before reconnecting that the server last asked for
 }
 
 func newEventStream(body io.ReadCloser) *eventStream {
@@ -59,6 +62,9 @@ func (s *eventStream) emit(event map[string][]byte) {
 	}
 	if data == nil && (s.err != nil || field("id") == "" && field("retry") == "") {
 		return
+	}
+	if ms, err := strconv.ParseUint(field("retry"), 10, 32); err == nil {
+		s.retry = time.Duration(ms) * time.Millisecond
 	}
 	s.lastID, event["data"] = cmp.Or(field("id"), s.lastID), data
 	for _, name := range []string{"event", "id", "retry", "data"} {

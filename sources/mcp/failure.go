@@ -26,6 +26,15 @@ type failure struct {
 	arrived   bool          // a tool call may have taken effect
 	tryOlder  bool          // the server may speak the older SSE transport
 	status    int           // the HTTP status, if that is what went wrong
+	wire      *rpcError     // the JSON-RPC error, if the server sent one
+}
+
+// code is that of the JSON-RPC error, or 0.
+func (f *failure) code() int64 {
+	if f.wire == nil {
+		return 0
+	}
+	return f.wire.Code
 }
 
 func (f *failure) Error() string { return f.err.Error() }
@@ -99,6 +108,9 @@ func (r *remote) statusFailure(req *http.Request, resp *http.Response, body []by
 	case isMessage && answer.Error != nil && (status == http.StatusBadRequest || status == http.StatusNotFound):
 		fail.err = rpcFailure(answer.Error).err
 	}
+	if isMessage {
+		fail.wire = answer.Error
+	}
 	fail.tryOlder = status == http.StatusBadRequest || status == http.StatusNotFound || status == http.StatusMethodNotAllowed
 	return fail
 }
@@ -120,7 +132,7 @@ func rpcFailure(wire *rpcError) *failure {
 		err.Message += ". Compare the arguments with the tool's types"
 	}
 	err.Details = encode(wire)
-	return &failure{err: err, arrived: true, transient: wire.Code == jsonrpc.CodeInternalError || wire.Code == jsonrpc.CodeParseError}
+	return &failure{err: err, wire: wire, arrived: true, transient: wire.Code == jsonrpc.CodeInternalError || wire.Code == jsonrpc.CodeParseError}
 }
 
 // toError returns the error for the caller. It says whether a write may have taken

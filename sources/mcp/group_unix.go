@@ -9,8 +9,6 @@ import (
 	"syscall"
 )
 
-func inherited() []string { return []string{"PATH", "HOME"} }
-
 // A group is a program with all that it starts.
 //
 // Its leader is a shell that waits on a pipe from us and then kills the group.

@@ -3,16 +3,13 @@ package mcp
 import (
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"sync"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
-
-// inherited adds to PATH and HOME what programs can't start without on Windows.
-func inherited() []string {
-	return []string{"PATH", "HOME", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP"}
-}
 
 // A group is a program with all that it starts. It is a job that ends when its
 // handle closes, which the system sees to however we end.
@@ -22,6 +19,9 @@ type group struct {
 }
 
 func startGroup(cmd *exec.Cmd) (*group, error) {
+	if err := quoteForBatch(cmd); err != nil {
+		return nil, err
+	}
 	job, err := windows.CreateJobObject(nil, nil)
 	if err != nil {
 		return nil, fmt.Errorf("creating a job: %w", err)
@@ -32,6 +32,34 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+// quoteForBatch makes a command that names a batch file run it through cmd.exe, with a line quoted for that.
+func quoteForBatch(cmd *exec.Cmd) error {
+	if cmd.Err != nil {
+		return cmd.Err
+	}
+	file := cmd.Path
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(cmd.Dir, file)
+	}
+	file, err := filepath.Abs(file)
+	if err == nil {
+		file, err = exec.LookPath(file) // adds the extension
+	}
+	if err != nil || !batchFile.MatchString(file) {
+		return err
+	}
+	line, err := batchCommandLine(file, cmd.Args[1:])
+	if err != nil {
+		return err
+	}
+	system, err := windows.GetSystemDirectory()
+	if err != nil {
+		return fmt.Errorf("finding cmd.exe: %w", err)
+	}
+	cmd.Path, cmd.SysProcAttr = filepath.Join(system, "cmd.exe"), &syscall.SysProcAttr{CmdLine: line}
+	return nil
 }
 
 func (g *group) start(cmd *exec.Cmd) error {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/exchange"
 )
@@ -77,34 +79,65 @@ type call struct {
 	// checkTools sees the session's own list of tools before anything is sent. It says
 	// whether the call may be repeated after it has arrived, or refuses it.
 	checkTools func(*listing) (repeatable bool, refusal *failure)
+	// stored stands in for a list that the session has never been able to read. It is nil for a Client.
+	stored *listing
+
+	warnings  warnings
+	unchecked *failure // why the list couldn't be read, if the call was sent without it
+	arrived   *failure // of the latest attempt that may have taken effect
 }
 
-func (u *upstream) call(ctx context.Context, c call) (*toolResult, *failure) {
+func (u *upstream) call(ctx context.Context, c *call) (*toolResult, *failure) {
 	var result *toolResult
 	fail := u.run(ctx, operation{limit: u.settings.Load().timeout, attempt: func(ctx context.Context, s *session, timer *callTimer) (bool, *failure) {
-		tools, fail := s.tools(ctx, false)
+		repeatable, fail := c.check(ctx, s, timer)
 		if fail != nil {
-			return true, fail
+			return repeatable, fail
 		}
-		repeatable, fail := c.checkTools(tools)
-		if fail == nil {
-			result, fail = s.call(ctx, c, timer)
-		} else if fail.stale {
-			s.retire()
+		if result, fail = s.call(ctx, c, timer); fail != nil && fail.arrived {
+			c.arrived = fail
 		}
 		return repeatable, fail
 	}})
 	return result, fail
 }
 
-func (s *session) call(ctx context.Context, c call, timer *callTimer) (*toolResult, *failure) {
-	ctx, done := context.WithCancel(ctx)
-	defer done() // withdraws a question that the server no longer waits for
-	token := s.calls.add(&pendingCall{ctx: ctx, observer: c.observer, timer: timer})
+// check compares the call with the session's list of tools, or with the last that is known if that can't be read.
+func (c *call) check(ctx context.Context, s *session, timer *callTimer) (repeatable bool, refusal *failure) {
+	tools, unread := s.toolsForCall(ctx, timer.remaining()/2)
+	switch {
+	case unread == nil:
+	case unread.stale || ctx.Err() != nil || isBlocked(unread):
+		return true, unread
+	case c.arrived != nil: // only a list can say that it is safe to send again
+		return true, c.arrived
+	default:
+		if tools, c.unchecked = cmp.Or(s.listing.Load(), c.stored), unread; tools == nil {
+			return false, nil
+		}
+		s.assumeTools(ctx, tools)
+	}
+	repeatable, refusal = c.checkTools(tools)
+	switch {
+	case refusal == nil && c.arrived != nil && !repeatable:
+		return false, c.arrived
+	case refusal != nil && refusal.stale:
+		s.retire()
+	case refusal == nil && unread == nil:
+		c.unchecked = nil
+	}
+	return repeatable, refusal
+}
+
+func isBlocked(err error) bool {
+	_, blocked := errors.AsType[*outbound.BlockedError](err)
+	return blocked
+}
+
+func (s *session) call(ctx context.Context, c *call, timer *callTimer) (*toolResult, *failure) {
 	result := &toolResult{}
-	fail := s.request(ctx, token, func(ctx context.Context) error {
-		params := &sdk.CallToolParams{Meta: sdk.Meta{"progressToken": token}, Name: c.name, Arguments: c.args}
-		answer, err := s.sdk.CallTool(ctx, params)
+	fail := s.requestFor(ctx, pendingCall{observer: c.observer, timer: timer, warnings: &c.warnings}, func(ctx context.Context, meta sdk.Meta) error {
+		answer, err := s.sdk.CallTool(ctx, &sdk.CallToolParams{Meta: meta, Name: c.name, Arguments: c.args})
 		if err != nil {
 			return err
 		}
@@ -113,7 +146,6 @@ func (s *session) call(ctx context.Context, c call, timer *callTimer) (*toolResu
 		}
 		return result.incomplete()
 	})
-	s.calls.remove(token, fail != nil && fail.arrived && !isNamed(fail, sources.ToolError))
 	if fail == nil && result.IsError {
 		fail = &failure{err: result.toolError(c.name), arrived: true}
 	}
@@ -121,6 +153,25 @@ func (s *session) call(ctx context.Context, c call, timer *callTimer) (*toolResu
 		s.toolsChanged()
 	}
 	return result, fail
+}
+
+// requestFor sends a request whose progress and questions go to a caller. If the server
+// refuses it until a link has been opened, it is sent again once a person has agreed to that.
+func (s *session) requestFor(ctx context.Context, caller pendingCall, send func(context.Context, sdk.Meta) error) *failure {
+	ctx, done := context.WithCancel(ctx)
+	defer done() // withdraws a question that the server no longer waits for
+	caller.ctx, caller.server = ctx, s.server
+	for round := 0; ; round++ {
+		token := s.calls.add(&caller)
+		fail := s.request(ctx, token, func(ctx context.Context) error { return send(ctx, sdk.Meta{"progressToken": token}) })
+		s.calls.remove(token, fail != nil && fail.arrived && !isNamed(fail, sources.ToolError))
+		if fail == nil || fail.code() != sdk.CodeURLElicitationRequired {
+			return fail
+		}
+		if fail = caller.followLinks(fail, round); fail != nil {
+			return fail
+		}
+	}
 }
 
 // isUnknownTool goes by the words, since servers use the same code for bad arguments.

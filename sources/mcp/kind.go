@@ -10,6 +10,9 @@
 //	remote.go, local.go    HTTP through an outbound.Client, or a program's pipes
 //	message.go, result.go  the answer's exact bytes, and the plain value in them
 //
+// Resources and prompts are further tools (features.go), which join that road at invoke.go.
+// A server's forms and links go to a person through question.go and link.go.
+//
 // A server can change its tools at any time, so each session reads the list for
 // itself. A tool counts as read-only only while the definition that the session
 // gives is the one that a person accepted.

@@ -101,22 +101,24 @@ func (l *listing) equal(other *listing) bool {
 	return maps.EqualFunc(l.byName, other.byName, func(a, b *definition) bool { return a.digest == b.digest })
 }
 
+// freshListing returns the session's list, or nil if it may have changed.
+func (s *session) freshListing() *listing {
+	if l := s.listing.Load(); l != nil && l.changes == s.changes.Load() && time.Since(l.readAt) < listingMaxAge {
+		return l
+	}
+	return nil
+}
+
 // tools returns the session's list, and reads it if it may have changed or fresh is set.
 func (s *session) tools(ctx context.Context, fresh bool) (*listing, *failure) {
-	cached := func() *listing {
-		if l := s.listing.Load(); !fresh && l != nil && l.changes == s.changes.Load() && time.Since(l.readAt) < listingMaxAge {
-			return l
-		}
-		return nil
-	}
-	if l := cached(); l != nil {
+	if l := s.freshListing(); l != nil && !fresh {
 		return l, nil
 	}
 	if s.listingLock.Acquire(ctx, 1) != nil {
 		return nil, s.server.interruption(ctx)
 	}
 	defer s.listingLock.Release(1)
-	if l := cached(); l != nil {
+	if l := s.freshListing(); l != nil && !fresh {
 		return l, nil
 	}
 	changes := s.changes.Load()

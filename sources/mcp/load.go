@@ -86,6 +86,9 @@ func (found serverInfo) content(in sources.LoadInput, address *url.URL) (*source
 	}
 	previous, names := map[string]sources.Tool{}, ident.Set{}
 	for _, tool := range in.Previous {
+		if featureOf(tool) != nil {
+			continue
+		}
 		name, _ := parseKey(tool.Key)
 		previous[name] = tool
 		names.Claim(tool.Name) // even of one that has gone, since a policy rule may name it
@@ -108,6 +111,11 @@ func (found serverInfo) content(in sources.LoadInput, address *url.URL) (*source
 			content.Warnings = append(content.Warnings, "the definition of "+tool.Name+" has bytes that are not valid UTF-8, so a name or value in it may not work. Have the server send UTF-8")
 		}
 		content.Tools, doc.Tools = append(content.Tools, tool), append(doc.Tools, jsontext.Value(d.raw))
+	}
+	for _, tool := range featureTools(found.about.Capabilities) {
+		if !names.Has(tool.Name) { // a setup file can give any name to one of the server's own
+			content.Tools = append(content.Tools, tool)
+		}
 	}
 	if len(untrusted) > 0 {
 		content.Warnings = append(content.Warnings, "these tools are new or changed, so they count as writes until a person refreshes the source: "+strings.Join(untrusted, ", "))

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -46,14 +47,16 @@ type process struct {
 
 // startProcess runs a command with env and the few variables that any program needs.
 func startProcess(command, env, secrets []string, maxLine int) (*process, error) {
-	env = append(inheritedEnv(), env...)
+	env = append(inheritedEnv(runtime.GOOS, os.LookupEnv), env...)
 	p := &process{
 		cmd:     exec.Command(findProgram(command[0], env), command[1:]...),
 		output:  &outputTail{secrets: secrets},
 		maxLine: maxLine, writing: semaphore.NewWeighted(1), exited: make(chan struct{}),
 	}
 	p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = env, p.output, exitGrace
-	if err := p.start(); err != nil {
+	if err := p.start(); isNamed(err, sources.SourceError) {
+		return nil, err
+	} else if err != nil {
 		return nil, sources.Errorf(sources.SourceError, "can't start %q: %v. Check that the program is installed and on the PATH, or give its full path", command[0], err)
 	}
 	p.lines = bufio.NewScanner(p.stdout)
@@ -81,16 +84,6 @@ func (p *process) start() error {
 		stdout.Close()
 	}
 	return err
-}
-
-func inheritedEnv() []string {
-	env := []string{} // nil would pass on everything
-	for _, name := range inherited() {
-		if value, ok := os.LookupEnv(name); ok {
-			env = append(env, name+"="+value)
-		}
-	}
-	return env
 }
 
 // findProgram looks on the PATH that the program will get, as a shell would.
@@ -140,8 +133,8 @@ func (p *process) Write(ctx context.Context, msg jsonrpc.Message) error {
 		return err
 	}
 	req, _ := msg.(*jsonrpc.Request)
-	isCall := req != nil && req.Method == "tools/call"
-	if isCall {
+	call := req != nil && isCall(req.Method)
+	if call {
 		if err := outbound.CheckGate(ctx, filepath.Base(p.cmd.Path)); err != nil {
 			p.writing.Release(1)
 			traceFrom(ctx).cancel(&failure{err: err}) // the SDK keeps the session only if the context has ended
@@ -164,7 +157,7 @@ func (p *process) Write(ctx context.Context, msg jsonrpc.Message) error {
 	case <-ctx.Done():
 		err = ctx.Err()
 	}
-	if isCall {
+	if call {
 		traceFrom(ctx).arrived.Store(true)
 	}
 	return err

@@ -39,6 +39,11 @@ type rpcError struct {
 
 func (m *message) hasID() bool { return m.ID.Kind() == '0' || m.ID.Kind() == '"' }
 
+// isCall reports whether a method is work that a server may do at length, and ask questions about.
+func isCall(method string) bool {
+	return method == "tools/call" || method == "resources/read" || method == "prompts/get"
+}
+
 func parseMessage(data []byte) (*message, bool) {
 	var m message
 	if rawjson.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &m) != nil || m.Version != "2.0" {
@@ -151,10 +156,15 @@ func wrapQuestions(requests map[string]inputRequest) map[string]inputRequest {
 	return questions
 }
 
+// wrapped returns the bytes that wrap kept.
+func wrapped(meta sdk.Meta) ([]byte, error) {
+	text, _ := meta[rawKey].(string)
+	return base64.StdEncoding.DecodeString(text)
+}
+
 // unwrap decodes the bytes that wrap kept.
 func unwrap(meta sdk.Meta, into any) error {
-	text, _ := meta[rawKey].(string)
-	raw, err := base64.StdEncoding.DecodeString(text)
+	raw, err := wrapped(meta)
 	if err != nil {
 		return err
 	}

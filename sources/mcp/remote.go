@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -26,7 +27,7 @@ type remote struct {
 }
 
 func (r *remote) send(req *http.Request) (*http.Response, error) {
-	req = req.Clone(req.Context())
+	req = req.Clone(outbound.WithCookies(req.Context(), r.server.cookies))
 	for name, values := range r.server.header {
 		req.Header[http.CanonicalHeaderKey(name)] = values
 	}
@@ -44,10 +45,13 @@ func (r *remote) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	t := traceFrom(req.Context())
 	resp, fail := r.roundTrip(req, sent, t)
-	if sent.Method == "tools/call" && (fail == nil || fail.arrived) {
+	if isCall(sent.Method) && (fail == nil || fail.arrived) {
 		t.arrived.Store(true)
 	}
 	t.failure.Store(fail)
+	if fail != nil && r.legacy && sent.Method == "tools/list" {
+		t.cancel(fail) // a call may follow, and the SDK keeps this transport's session only if the context has ended
+	}
 	if fail != nil {
 		return nil, fail.err
 	}
@@ -147,15 +151,16 @@ func (r *remote) listen(req *http.Request) *http.Response {
 
 // relay copies the server's events to sink, and reconnects with a growing pause.
 func (r *remote) relay(req *http.Request, sink io.Writer, opened func()) {
+	var asked time.Duration // the pause that the server asked for
 	for pause := firstPause; ; pause = min(2*pause, time.Minute) {
 		began := time.Now()
-		if !r.relayOnce(req, sink, opened) {
+		if !r.relayOnce(req, sink, opened, &asked) {
 			return
 		}
 		if time.Since(began) > pause {
 			pause = firstPause
 		}
-		if !exchange.Sleep(req.Context(), pause) {
+		if !exchange.Sleep(req.Context(), max(pause, asked)) {
 			return
 		}
 		r.onReconnect()
@@ -163,7 +168,7 @@ func (r *remote) relay(req *http.Request, sink io.Writer, opened func()) {
 }
 
 // relayOnce reports whether the stream is worth opening again.
-func (r *remote) relayOnce(req *http.Request, sink io.Writer, opened func()) bool {
+func (r *remote) relayOnce(req *http.Request, sink io.Writer, opened func(), asked *time.Duration) bool {
 	if req.GetBody != nil {
 		req.Body, _ = req.GetBody() // it is in memory
 	}
@@ -178,6 +183,7 @@ func (r *remote) relayOnce(req *http.Request, sink io.Writer, opened func()) boo
 	}
 	stream := newEventStream(resp.Body)
 	_, err = io.Copy(sink, stream)
+	*asked = cmp.Or(stream.retry, *asked)
 	if req.Method == http.MethodGet && stream.lastID != "" {
 		req.Header.Set("Last-Event-ID", stream.lastID)
 	}

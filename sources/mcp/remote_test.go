@@ -70,6 +70,8 @@ type scripted struct {
 	replies  []reply
 	sessions int
 	calls    []time.Time
+	// first holds replies for any method, which are given in turn before the usual one.
+	first map[string][]reply
 }
 
 func newScripted(tools ...string) *scripted {
@@ -89,6 +91,10 @@ func newScripted(tools ...string) *scripted {
 func (s *scripted) route(method, cursor string, header http.Header) reply {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if replies := s.first[method]; len(replies) > 0 {
+		s.first[method] = replies[1:]
+		return replies[0]
+	}
 	switch method {
 	case "server/discover":
 		return rpcError(-32601, "no such method")

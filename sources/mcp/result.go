@@ -60,10 +60,13 @@ func (r *toolResult) value() *sources.Result {
 
 // envelope is the result for the option response. Its content is every block, with text left as text.
 func (r *toolResult) envelope() *sources.Result {
-	result := &sources.Result{}
-	body, content := exchange.Nest(result, "body", r.value()), exchange.Nest(result, "content", r.blocks(false))
-	result.JSON = rawjson.Value(`{"status":200,"headers":{}}`).With("body", body).With("content", content)
+	result := envelope(r.value())
+	result.JSON = rawjson.Value(result.JSON).With("content", exchange.Nest(result, "content", r.blocks(false)))
 	return result
+}
+
+func envelope(body *sources.Result) *sources.Result {
+	return withMember(rawjson.Value(`{"status":200,"headers":{}}`), "body", body)
 }
 
 func (r *toolResult) blocks(parseText bool) *sources.Result {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -16,9 +17,6 @@ import (
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sources"
 )
-
-// lastInitializeVersion is the newest protocol version that begins with initialize.
-const lastInitializeVersion = "2025-11-25"
 
 // A session is one connection to a server, from its handshake to its end.
 type session struct {
@@ -30,8 +28,9 @@ type session struct {
 	calls   callTable
 
 	listing     atomic.Pointer[listing]
-	listingLock *semaphore.Weighted // held while the list is being read
-	changes     atomic.Int64        // counts the events that invalidate the listing
+	listingLock *semaphore.Weighted       // held while the list is being read
+	changes     atomic.Int64              // counts the events that invalidate the listing
+	listStalled atomic.Pointer[time.Time] // when a call last gave up waiting for the list
 	retired     atomic.Bool
 }
 
@@ -101,17 +100,23 @@ func (u *upstream) dialLocal(ctx context.Context, version string) (*session, *fa
 
 // connect makes the handshake, which ctx limits. The session outlives ctx.
 func (s *session) connect(ctx context.Context, t *requestTrace, transport sdk.Transport, version string) (*session, *failure) {
+	questions := &sdk.ElicitationCapabilities{Form: &sdk.FormElicitationCapabilities{}, URL: &sdk.URLElicitationCapabilities{}}
 	client := sdk.NewClient(&sdk.Implementation{Name: "dotcall", Version: cmp.Or(s.server.opts.Version, "dev")}, &sdk.ClientOptions{
 		Logger:                      s.server.opts.Logger,
-		Capabilities:                &sdk.ClientCapabilities{}, // the default offers roots
+		Capabilities:                &sdk.ClientCapabilities{Elicitation: questions}, // the default offers roots
 		ElicitationHandler:          s.calls.ask,
 		ProgressNotificationHandler: s.calls.progress,
 		ToolListChangedHandler:      func(context.Context, *sdk.ToolListChangedRequest) { s.toolsChanged() },
 	})
+	era := &probe{session: s, trace: t}
+	client.AddSendingMiddleware(era.watch, answerFromStore)
 	defer context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })()
 	var err error
 	if s.sdk, err = client.Connect(s.ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {
 		fail := s.toFailure(s.ctx, t, err)
+		if era.unsure != nil && isNamed(fail, sources.ToolError) {
+			fail = era.unsure
+		}
 		s.end(nil)
 		if s.process != nil {
 			s.process.Close()

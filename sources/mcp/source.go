@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -29,6 +30,9 @@ type source struct {
 }
 
 func (s *source) Describe(tool sources.Tool) (*sources.Description, error) {
+	if f := featureOf(tool); f != nil {
+		return f.description(), nil
+	}
 	stored, err := s.stored()
 	if err != nil {
 		return nil, err
@@ -52,8 +56,11 @@ func asDeclared(args sources.Value, input *sources.Schema) sources.Value {
 }
 
 func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Options) (*sources.Call, error) {
-	if option := unsupportedOption(opts); option != "" {
-		return nil, sources.Errorf(sources.ArgumentError, "an MCP tool doesn't take the option %s. Leave it out, and use the tool's own arguments", option)
+	if f := featureOf(tool); f != nil {
+		return s.prepareFeature(f, args, opts)
+	}
+	if err := checkOptions(opts); err != nil {
+		return nil, err
 	}
 	if args.Kind == sources.Null {
 		args.Kind = sources.Object
@@ -68,22 +75,26 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 		return nil, err
 	}
 	arguments := adapt.JSON(args)
-	prepared := &sources.Call{ReadOnly: tool.ReadOnly, Warnings: adapter.Warnings, Arguments: func() sources.Value { return asDeclared(args, description.Input) }}
-	target := fmt.Sprintf("local program %q", s.config.Command)
-	if s.url != nil {
-		visible := *s.url
-		visible.User = nil
-		prepared.Method, prepared.URL = http.MethodPost, visible.String()
-		target = prepared.Method + " " + prepared.URL
-	}
-	prepared.Preview = func() string { return fmt.Sprintf("%s\n\ntools/call %q\n%s", target, name, arguments) }
+	prepared := s.newCall(fmt.Sprintf("tools/call %q", name), arguments)
+	prepared.ReadOnly, prepared.Warnings = tool.ReadOnly, adapter.Warnings
+	prepared.Arguments = func() sources.Value { return asDeclared(args, description.Input) }
 	prepared.Invoke = func(ctx context.Context, observer sources.Observer) (*sources.Result, error) {
 		u := s.kind.upstream(s)
-		result, fail := u.call(ctx, call{name: name, args: arguments, observer: observer, checkTools: func(live *listing) (bool, *failure) {
+		stored, _ := s.stored() // Describe has read it
+		c := &call{name: name, args: arguments, observer: observer, stored: stored, checkTools: func(live *listing) (bool, *failure) {
 			return s.checkTools(u, tool, live)
-		}})
+		}}
+		result, fail := u.call(ctx, c)
+		guessed := tool.ReadOnly && c.unchecked != nil
 		if fail != nil {
-			return nil, fail.toError(!tool.ReadOnly)
+			err := fail.toError(!tool.ReadOnly || guessed)
+			if named, ok := errors.AsType[*sources.Error](err); ok && guessed && c.arrived != nil {
+				named.Message += " (Note: " + uncheckedWarning(c.unchecked) + ".)"
+			}
+			return nil, err
+		}
+		if guessed {
+			c.warnings.add(uncheckedWarning(c.unchecked))
 		}
 		value, refusal := result.value(), ""
 		if !tool.ReadOnly {
@@ -94,11 +105,26 @@ func (s *source) Prepare(tool sources.Tool, args sources.Value, opts sources.Opt
 		}
 		value.Refusal = refusal
 		if !utf8.Valid(result.Structured) || slices.ContainsFunc(result.Content, func(block jsontext.Value) bool { return !utf8.Valid(block) }) {
-			value.Warnings = exchange.TextWarnings("it has bytes that are not valid UTF-8")
+			c.warnings.add(exchange.TextWarnings("it has bytes that are not valid UTF-8")...)
 		}
+		value.Warnings = c.warnings.list()
 		return value, nil
 	}
 	return prepared, nil
+}
+
+// newCall returns a call that says where a request goes, and shows it.
+func (s *source) newCall(request string, arguments []byte) *sources.Call {
+	prepared := &sources.Call{}
+	target := fmt.Sprintf("local program %q", s.config.Command)
+	if s.url != nil {
+		visible := *s.url
+		visible.User = nil
+		prepared.Method, prepared.URL = http.MethodPost, visible.String()
+		target = prepared.Method + " " + prepared.URL
+	}
+	prepared.Preview = func() string { return fmt.Sprintf("%s\n\n%s\n%s", target, request, arguments) }
+	return prepared
 }
 
 // checkTools compares the stored tool, by which policy judged the call, with the one that would now run.
@@ -131,6 +157,13 @@ func (s *source) checkTools(u *upstream, tool sources.Tool, live *listing) (repe
 	changed := sources.Errorf(sources.SourceError, "%s changed the definition of %q, so it no longer counts as read-only, and the call was not sent. "+
 		"Read its description and call it again in a new run: it counts as a write until the source is refreshed", u, name)
 	return false, &failure{err: changed.With(hint.RefreshSource, s.config.Namespace)}
+}
+
+func checkOptions(opts sources.Options) error {
+	if option := unsupportedOption(opts); option != "" {
+		return sources.Errorf(sources.ArgumentError, "an MCP tool doesn't take the option %s. Leave it out, and use the tool's own arguments", option)
+	}
+	return nil
 }
 
 func unsupportedOption(opts sources.Options) string {

@@ -29,10 +29,11 @@ const (
 
 // An upstream is one server, and keeps at most one session with it in use.
 type upstream struct {
-	opts   Options
-	config sources.Config
-	url    *url.URL    // nil for a local program
-	header http.Header // for a Client only: a source's headers are its outbound.Client's
+	opts    Options
+	config  sources.Config
+	url     *url.URL    // nil for a local program
+	header  http.Header // for a Client only: a source's headers are its outbound.Client's
+	cookies *cookieJar  // nil for a local program
 
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
@@ -65,6 +66,9 @@ func newUpstream(opts Options, config sources.Config, endpoint *url.URL, o *sett
 	u := &upstream{opts: opts, config: config, url: endpoint}
 	u.ctx, u.cancel = context.WithCancelCause(context.Background())
 	u.settings.Store(o)
+	if endpoint != nil {
+		u.cookies = newCookieJar(endpoint)
+	}
 	return u
 }
 
