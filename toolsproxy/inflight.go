@@ -3,7 +3,11 @@ package toolsproxy
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -49,7 +53,33 @@ func (c *call) Progress(message string) {
 
 func (c *call) Ask(ctx context.Context, message string, schema json.RawMessage) (json.RawMessage, error) {
 	q := c.question()
-	q.Action, q.Form = c.session.maskText(message), c.session.vault.MaskJSON(schema)
+	q.Form = c.session.vault.MaskJSON(schema)
+	return c.askForUpstream(ctx, q, message)
+}
+
+// AskToOpen makes a call a [sources.LinkAsker].
+func (c *call) AskToOpen(ctx context.Context, message, link string) error {
+	page, err := url.Parse(link)
+	if err != nil || page.Scheme != "http" && page.Scheme != "https" {
+		return errors.New("the link is not an http or https URL")
+	}
+	if c.session.maskText(link) != link {
+		const held = "the server's link holds a secret, so it was not shown"
+		c.Progress(held)
+		return errors.New(held)
+	}
+	q := c.question()
+	q.Link = link
+	q.Reason = fmt.Sprintf("The page is on %s. The link comes from the source %s, and dotcall hasn't checked it.", page.Hostname(), c.target.namespace)
+	if strings.Contains(strings.ToLower(page.Hostname()), "xn--") {
+		q.Reason += " The host's name has letters that may imitate others."
+	}
+	_, err = c.askForUpstream(ctx, q, message)
+	return err
+}
+
+func (c *call) askForUpstream(ctx context.Context, q Question, message string) (json.RawMessage, error) {
+	q.Action = c.session.maskText(message)
 	if len(q.Form) == 0 {
 		q.Form = json.RawMessage(`{"type":"object","properties":{}}`)
 	}

@@ -39,6 +39,8 @@ type Question struct {
 	Request string `json:"request,omitempty"`
 	// Form is the schema of the answer, when an upstream asks.
 	Form json.RawMessage `json:"form,omitempty"`
+	// Link is a page that an upstream asks the person to open. Form is then one with no fields.
+	Link string `json:"link,omitempty"`
 	// Reason says why a person is asked, where that is more than the tool's rule.
 	// An answer for the run covers only questions with the same reason, or with none.
 	Reason string `json:"reason,omitempty"`
@@ -61,7 +63,7 @@ const NoCondition = "true"
 func (q Question) SameRequest(other Question) bool {
 	shown := func(q Question) []string {
 		form, _ := json.Marshal(q.Form) // it came from JSON
-		texts := append([]string{q.Tool, q.Method, q.URL, q.Action, q.Request, string(form)}, q.Origins...)
+		texts := append([]string{q.Tool, q.Method, q.URL, q.Action, q.Request, q.Link, string(form)}, q.Origins...)
 		for i, text := range texts {
 			texts[i] = string([]rune(text)) // as storing it does to a stray byte
 		}

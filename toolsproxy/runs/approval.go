@@ -35,6 +35,9 @@ type Approval struct {
 
 // Headline says in one line what an approval is for. It is safe to print.
 func (a Approval) Headline() string {
+	if a.Link != "" {
+		return toolsproxy.Visible(a.Tool + " asks you to open " + a.Link + " and says: " + a.Action)
+	}
 	what := cmp.Or(a.Action, strings.TrimSpace(a.Method+" "+a.URL), "a call to a local program")
 	return toolsproxy.Visible(what + " (" + a.Tool + ")")
 }

@@ -205,7 +205,7 @@ func unfinished(soFar *Run, pending []Approval) *Run {
 		path := fmt.Sprintf("approvals[%d].", i)
 		r.Approvals = append(r.Approvals, Waiting{
 			ID: a.ID, Tool: a.Tool, Method: a.Method, URL: cut(a.URL, max(each, 200)), Action: cut(a.Action, argumentsShown), Reason: cut(strings.Join(a.Cautions(), " "), max(each, 60)),
-			Arguments: r.shorten(path+"arguments", a.Arguments, each), Options: r.shorten(path+"options", a.Options, each),
+			Arguments: r.shorten(path+"arguments", a.Arguments, each), Options: r.shorten(path+"options", a.Options, each), Link: a.Link,
 		})
 	}
 	return r

@@ -59,6 +59,8 @@ type Waiting struct {
 	Options   json.RawMessage `json:"options,omitempty"`
 	// Reason says why a person is asked, where that is more than the tool's rule.
 	Reason string `json:"reason,omitempty"`
+	// Link is a page that the tool's server asks the person to open. It is never shortened.
+	Link string `json:"link,omitempty"`
 }
 
 // A Write is a call that changes something, and what became of it.

@@ -178,6 +178,9 @@ func approvalText(approval runs.Approval) string {
 	for _, caution := range approval.Cautions() {
 		text += "  " + toolsproxy.Visible(caution) + "\n"
 	}
+	if approval.Link != "" {
+		approval.Form = nil // it has no fields
+	}
 	for _, part := range []struct {
 		label string
 		value json.RawMessage
@@ -243,6 +246,9 @@ func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool)
 	if approval.Form != nil {
 		question = "Type the answer as a JSON object, or [n]o"
 	}
+	if approval.Link != "" {
+		question = "Open the link in your browser and finish there. Go on? [y]es, [n]o"
+	}
 	if maySkip {
 		question += ", [s]kip"
 	}
@@ -257,6 +263,7 @@ func (a *app) confirm(ctx context.Context, approval runs.Approval, maySkip bool)
 			d.Ruling = runs.Denied
 		case maySkip && (word == "s" || word == "skip"):
 			d.Ruling = ""
+		case approval.Link != "" && spans[word] == runs.Once:
 		case approval.Form != nil && isObject([]byte(answer)):
 			d.Form = json.RawMessage(answer)
 		case approval.Form == nil && spans[word] != "":

@@ -54,12 +54,33 @@ func forClient(pending []runs.Approval) []runs.Approval {
 	return slices.DeleteFunc(slices.Clone(pending), func(a runs.Approval) bool { return a.ByOther })
 }
 
+func (r *request) opensLinks() bool {
+	capabilities := r.req.ClientCapabilities()
+	return r.opts.Mode == Elicit && capabilities != nil && capabilities.Elicitation != nil && capabilities.Elicitation.URL != nil
+}
+
+// askable also leaves out those that the client has no way to show. A link is never put in a form.
+func (r *request) askable(pending []runs.Approval) []runs.Approval {
+	forms, links := r.hasForms(), r.opensLinks()
+	return slices.DeleteFunc(forClient(pending), func(a runs.Approval) bool { return a.Link == "" && !forms || a.Link != "" && !links })
+}
+
+// linkNote tells the agent what to do about the first link among the approvals, if there is one.
+func linkNote(pending []runs.Approval) string {
+	i := slices.IndexFunc(pending, func(a runs.Approval) bool { return a.Link != "" })
+	if i < 0 {
+		return ""
+	}
+	return "The server behind " + pending[i].Tool + " asks the user to open " + pending[i].Link + " in their browser. " +
+		"Show them the whole link and who asks, and don't open it yourself. That call goes on once they approve. "
+}
+
 func (r *request) canAsk(pending []runs.Approval) bool {
-	if pending = forClient(pending); len(pending) == 0 {
+	if pending = r.askable(pending); len(pending) == 0 {
 		return false
 	}
 	tooLong := pending[0].Whole && isShortened(runs.Wording(pending[:1], wholeLength))
-	return !r.gaveUp && r.rounds < maxRounds && r.hasForms() && !tooLong
+	return !r.gaveUp && r.rounds < maxRounds && !tooLong
 }
 
 func isShortened(message string) bool { return strings.HasSuffix(message, "shortened.") }
@@ -68,7 +89,15 @@ func (r *request) asksByRetry() bool { return r.req.ProtocolVersion() >= retryPr
 
 // compose puts the writes that wait together into one question. An upstream's own goes alone.
 func (r *request) compose(run *runs.Run) (question, *mcp.ElicitParams) {
-	q, pending := question{RunID: run.RunID, Rounds: r.rounds + 1}, forClient(run.Pending)
+	q, pending := question{RunID: run.RunID, Rounds: r.rounds + 1}, r.askable(run.Pending)
+	if a := pending[0]; a.Link != "" {
+		q.Approvals, q.Upstream = []string{a.ID}, true
+		params := &mcp.ElicitParams{Mode: "url", URL: a.Link, Message: a.Tool + " asks:\n" + toolsproxy.VisibleLines(a.Action) + "\n\n" + a.Link + "\n" + a.Reason}
+		if !r.asksByRetry() {
+			params.ElicitationID = a.ID
+		}
+		return q, params
+	}
 	if a := pending[0]; a.Form != nil {
 		q.Approvals, q.Upstream = []string{a.ID}, true
 		return q, &mcp.ElicitParams{Mode: "form", Message: a.Tool + " asks:\n" + toolsproxy.VisibleLines(a.Action), RequestedSchema: a.Form}

@@ -29,10 +29,7 @@ func (r *request) finish(ctx context.Context, run *runs.Run) (*mcp.CallToolResul
 
 func (r *request) connectOffer(ctx context.Context, run *runs.Run) *mcp.ElicitParams {
 	var link string
-	if run.Error == nil || json.Unmarshal(run.Error.Fields["connectUrl"], &link) != nil || r.offered || r.rounds >= maxRounds || r.opts.Mode != Elicit {
-		return nil
-	}
-	if can := r.req.ClientCapabilities(); can == nil || can.Elicitation == nil || can.Elicitation.URL == nil {
+	if run.Error == nil || json.Unmarshal(run.Error.Fields["connectUrl"], &link) != nil || r.offered || r.rounds >= maxRounds || !r.opensLinks() {
 		return nil
 	}
 	source := r.opts.Proxy.ConnectsTo(ctx, r.caller, link)

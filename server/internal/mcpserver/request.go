@@ -99,6 +99,7 @@ func (r *request) reporter(ctx context.Context) func(string) {
 func (r *request) pause(ctx context.Context, run *runs.Run) (*mcp.CallToolResult, error) {
 	const listed = 5
 	r.opts.Runs.MarkReported(ctx, run)
+	r.note += linkNote(run.Pending)
 	command, askable := "dotcall approve", len(forClient(run.Pending)) > 0
 	if len(run.Pending) <= listed {
 		command += " " + strings.Join(idsOf(run.Pending), " ")
@@ -115,7 +116,7 @@ func (r *request) pause(ctx context.Context, run *runs.Run) (*mcp.CallToolResult
 		step = "have someone else, who is an approver, " + step
 	}
 	run.Next = r.note + fmt.Sprintf("What is in approvals has not been sent: it waits for a person. Ask the user to %s. Then call resume with {\"runId\": %q}.", step, run.RunID)
-	if r.hasForms() && askable {
+	if len(r.askable(run.Pending)) > 0 {
 		run.Next += " Or call resume now, which asks them here again."
 	}
 	return replyRun(r.req, run)
