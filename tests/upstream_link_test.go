@@ -129,6 +129,7 @@ func TestServerEverythingBeyondTools(t *testing.T) {
 			client, _ := home.Stdio(opensLinks("", "accept", func(string) {}))
 			harness.WantWords(t, client.Value(`return await tools.e.triggerUrlElicitation({url: "https://pay.example/1", errorPath: true})`), "User completed")
 			harness.WantWords(t, strings.Join(client.Questions(), "\n"), "satisfy the prerequisite", "https://pay.example/1")
+			harness.WantWords(t, home.Try("", "run", "-e", `await tools.e.triggerUrlElicitation({url: "https://pay.example/2"})`).Stderr, "run this in one", "open https://pay.example/2")
 
 			harness.WantWords(t, harness.JSON(client.Search(harness.Args{"query": "read a resource"})), "e._resources.read")
 			client.Want(`const [{uri}] = await tools.e._resources.list(); return typeof (await tools.e._resources.read({uri}))[0].text`, `"string"`)
@@ -143,6 +144,18 @@ func TestServerEverythingBeyondTools(t *testing.T) {
 			client, _ = home.Stdio(harness.ClientOptions{})
 			client.WantError(`await tools.e._resources.read({uri: "demo://resource/dynamic/text/{n}", variables: {n: 3}})`, "DeniedError", "holds")
 		})
+	}
+}
+
+func TestALinkWithASecretIsNotShown(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	home.Pipe("hunter2hunter2", "secret", "set", "key")
+	home.Run("source", "add", "shop", linkServer(t, true), "--bearer", "key")
+	client, _ := home.Stdio(opensLinks("", "accept", func(link string) { t.Errorf("the client got %s", link) }))
+	reply := client.Execute(`return await tools.shop.ask({url: "https://pay.example/?key=hunter2" + "hunter2"})`).String()
+	if harness.WantWords(t, reply, `"action":"cancel"`, "pay.example"); strings.Contains(reply, "hunter2") {
+		t.Errorf("the reply has the secret: %s", reply)
 	}
 }
 

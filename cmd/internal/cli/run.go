@@ -177,6 +177,8 @@ func (a *app) answer(ctx context.Context, approval runs.Approval, yes bool) erro
 		if d, err = a.confirm(ctx, approval, false); err != nil {
 			return err
 		}
+	case !yes && approval.Link != "":
+		return exitError{exitNotApproved, fmt.Errorf("there is no terminal to ask on, so run this in one. %s", approval.Headline())}
 	case !yes && approval.Reason != "":
 		return exitError{exitNotApproved, fmt.Errorf("%s needs approval, and there is no terminal to ask on, so it was not sent. %s Pass --yes to approve", approval.Headline(), approval.Reason)}
 	case !yes:
