@@ -15,7 +15,7 @@ const manyKeys = 24
 var (
 	// A name is words, with a digit or two at the end of one, as in line1 or sha256.
 	namePattern = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^(@odata\.|[@$_]*)[A-Za-z]+(\d{1,2}|256|512)?([_-]*[A-Za-z]+\d?)*_*$`)
+		return regexp.MustCompile(`^(@odata\.|[@$_]*)[A-Za-z]+(\d{1,2}|256|512)?([_-]*[A-Za-z]+\d?)*(_\d)?_*$`)
 	})
 	// As in byEmail, totals_per_user and userMap, but not created_by.
 	mapPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|_)(by|per)[_A-Z]|(By|Per)[A-Z]|(Map|_map)$`) })
@@ -46,11 +46,28 @@ func looksRandom(key string) bool {
 			return true
 		}
 	}
-	return flips > 2 && flips*3 > len(key)
+	return flips > 2 && flips*3 > len(key) || flips > 1 && strings.Contains(strings.Trim(key, "_"), "_")
 }
 
-// namesAMap reports whether a member's own name says that its keys are data.
-func namesAMap(name string) bool { return mapPattern().MatchString(name) }
+// recordWords are plurals that name a record as often as a collection.
+const recordWords = "links urls settings options details stats statistics metrics totals params parameters attributes properties fields permissions " +
+	"features capabilities preferences dates timestamps times coordinates dimensions counts limits resources alias"
+
+// isMapUnder reports whether the key above an object whose members have one type says that their keys are data.
+func (s *Shape) isMapUnder(key string) bool {
+	if key == "" || len(s.Fields) == 0 || !s.isUniform() {
+		return false
+	}
+	isPlural := strings.HasSuffix(key, "s") && !strings.HasSuffix(key, "ss") && !strings.HasSuffix(key, "us") &&
+		!slices.ContainsFunc(strings.Fields(recordWords), func(record string) bool { return strings.HasSuffix(strings.ToLower(key), record) })
+	capitalised := func(f Field) bool { return unicode.IsUpper(rune(f.Name[0])) }
+	return mapPattern().MatchString(key) || isPlural || unicode.IsLower(rune(key[0])) && slices.ContainsFunc(s.Fields, capitalised)
+}
+
+// isFailure is true of the answer that a tool gives in place of its usual one.
+func (s *Shape) isFailure() bool {
+	return slices.ContainsFunc(s.Fields, func(f Field) bool { return slices.Contains([]string{"error", "errors", "message"}, f.Name) })
+}
 
 // isIdentity reports whether a field holds what a map of its objects would be keyed by.
 func isIdentity(field string) bool {
@@ -65,8 +82,7 @@ func (s *Shape) keysAreData() bool {
 	first := s.Fields[0]
 	return s.Values != nil || // other keys, with the same type of value, were data
 		len(s.Fields) >= manyKeys && first.Kinds&(isString|isBoolean) == 0 || len(s.Fields) >= 4*manyKeys ||
-		len(s.Fields) >= 2 && len(first.Fields) > 0 ||
-		len(s.Fields) >= 3 && first.Items != nil && len(first.Items.Fields) > 0
+		len(s.Fields) >= 3 && (len(first.Fields) > 1 || first.Items != nil && len(first.Items.Fields) > 0)
 }
 
 // isUniform reports whether all members have one type.

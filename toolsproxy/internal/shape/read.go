@@ -97,7 +97,7 @@ func (r *reader) object(s *Shape, key string, depth int) (isKeyed bool) {
 		s.Fields = append(s.Fields, Field{Name: name, Shape: value})
 	}
 	r.token()
-	if n := len(s.Fields); n+data > 0 && (data > n || keyed == n || namesAMap(key) || s.keysAreData()) {
+	if n := len(s.Fields); n+data > 0 && (data > n || keyed == n || s.isMapUnder(key) || s.keysAreData()) {
 		s.fold()
 	}
 	return isKeyed

@@ -75,7 +75,7 @@ func merge(a, b *Shape) *Shape {
 			s.Fields = append(s.Fields, Field{f.Name, f.Optional || a.Kinds&isObject != 0, f.Shape})
 		}
 	}
-	if s.Map || common == 0 && len(a.Fields) > 0 && len(b.Fields) > 0 && s.isUniform() || s.keysAreData() {
+	if s.Map || common == 0 && len(a.Fields) > 0 && len(b.Fields) > 0 && s.isUniform() && !s.isFailure() || s.keysAreData() {
 		s.fold()
 	}
 	return s

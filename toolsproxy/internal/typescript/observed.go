@@ -62,7 +62,7 @@ func (c *comparison) walk(path string, schema, seen *sources.Schema) {
 	}
 	c.walk(path+"[]", declared.Items, seen.Items)
 	for _, name := range declared.Required {
-		if i := indexOf(declared.Properties, name); i >= 0 && len(seen.Properties) > 0 && !slices.Contains(seen.Required, name) && !merge(c.resolve, declared.Properties[i].Schema).writeOnly {
+		if i := indexOf(declared.Properties, name); i >= 0 && len(seen.Properties) > 0 && seen.Additional == nil && !slices.Contains(seen.Required, name) && !merge(c.resolve, declared.Properties[i].Schema).writeOnly {
 			c.missing = append(c.missing, path+"."+name+" may be absent")
 		}
 	}
