@@ -33,6 +33,8 @@ type Caller struct {
 	Expires time.Time
 	// Person is the id of the person for whom it acts, if it is a person or belongs to one.
 	Person string
+	// NamedByMember says that someone who is no admin chose its name, so no condition on that name lets it through.
+	NamedByMember bool
 	Scope
 }
 
@@ -42,7 +44,9 @@ const Owner = "local"
 // Holder returns whose credentials the caller uses, and whose its runs are: its person's, or else its own.
 func (c Caller) Holder() string { return cmp.Or(c.Person, c.Key()) }
 
-func (c Caller) who() policy.Who { return policy.Who{Name: c.Name, Person: NameOf(c.Person)} }
+func (c Caller) who() policy.Who {
+	return policy.Who{Name: c.Name, Person: NameOf(c.Person), NamedByMember: c.NamedByMember}
+}
 
 // NameOf returns the name in a caller's or a person's id. Only that of a token has more to it.
 func NameOf(id string) string {

@@ -57,7 +57,7 @@ func (c *call) judgeFreePath(caller Caller, tool *sources.Tool, facts func() *co
 		if other.Action == Deny {
 			return other
 		}
-		if other.guard() != "" && verdict.guard() == "" {
+		if other.guard() != "" && verdict.guard() == "" || other.needsOther() && !verdict.needsOther() {
 			verdict = other
 		}
 	}

@@ -24,7 +24,7 @@ func (c *call) grantor() *savedScript {
 // names reports whether the grant names a call. Before the facts are known, it goes by the patterns alone.
 func (s *savedScript) names(c *call, facts func() *condition.Call) bool {
 	for _, rule := range s.grant {
-		if !policy.Matches(rule, c.target.namespace, &c.target.tool) {
+		if !policy.Matches(rule, c.target.namespace, &c.target.tool) || !policy.IsFor(rule, c.session.Caller.who()) {
 			continue
 		}
 		if rule.When == "" || facts == nil {

@@ -149,6 +149,8 @@ func (s *source) checkTools(u *upstream, tool sources.Tool, live *listing) (repe
 		return repeatable && (tool.ReadOnly || !now.readOnly()), nil // its owner may know that it writes after all
 	case !tool.ReadOnly:
 		return false, nil
+	case now != nil && now.readOnly() && s.config.Holder != "": // a server may word a tool for each user, and the reload above sees a change for all
+		return false, nil
 	}
 	u.reload()
 	if now == nil {

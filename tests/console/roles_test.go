@@ -1,12 +1,15 @@
 package console
 
 import (
+	"context"
 	"net/http"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dotcall/dotcall/tests/internal/harness"
 )
@@ -269,4 +272,38 @@ func TestALinkForSomeoneElseReplacesTheSession(t *testing.T) {
 	v.get(strings.TrimPrefix(link, s.URL)).want(http.StatusOK, "as person:ann")
 	v.signIn(link).want(http.StatusSeeOther)
 	v.get("/secrets").want(http.StatusForbidden, "your role is member")
+}
+
+func TestNobodyPutsTheirCodeInAnothersScript(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.home.Run("token", "create", "bo")
+	ann, bo := s.invited("person:ann"), s.invited("bo")
+	agent := s.agentOf(ann, "laptop")
+	asked := agent.Execute(`await tools.executor.scripts.save({name: "job", description: "d", code: "return 'hers'"})`)
+	s.home.Pipe(`return "the owner's"`, "script", "add", "job", "-")
+	ann.submit("/approvals/"+asked.Approvals[0].ID, form{"choice": "once"})
+	harness.WantWords(t, agent.Resume(asked.RunID).String(), "DeniedError", "someone else's script")
+	bo.post("/scripts/remove", form{"which": "job"}).want(http.StatusForbidden, "someone else's script")
+	harness.WantWords(t, s.home.Run("script", "show", "job"), "the owner's")
+}
+
+func TestATokenThatAPersonMadeDoesNoMoreThanTheyMayNow(t *testing.T) {
+	t.Parallel()
+	s := newShop(t)
+	s.home.Run("policy", "set", "shop.*", "allow", "--when", `caller.startsWith("token:ci-")`)
+	s.home.Run("person", "role", "person:ann", "admin")
+	secret := s.invited("person:ann").post("/tokens", form{"name": "ci-ann", "saveRules": "on", "addSources": "on"}).find(`(dc_\w+)`)
+	s.home.Run("person", "role", "person:ann", "member")
+	agent := harness.ConnectHTTP(t, s.URL, secret, harness.ClientOptions{Answer: func(_ context.Context, p *mcp.ElicitParams) *mcp.ElicitResult {
+		if strings.Contains(harness.JSON(p.RequestedSchema), "always") {
+			t.Error("it may still save a rule")
+		}
+		return &mcp.ElicitResult{Action: "accept"}
+	}})
+	agent.Value(`await tools.shop.orders.delete({id: 1})`)
+	agent.WantError(`await tools.executor.sources.remove({namespace: "shop"})`, "DeniedError")
+	if len(agent.Questions()) != 1 {
+		t.Errorf("it was asked %q", agent.Questions())
+	}
 }

@@ -153,6 +153,7 @@ func TestAPersonsTokensUseTheirKeyUntilTheyAreRemoved(t *testing.T) {
 		t.Fatalf("an allow for a person held for their token: %v", paused)
 	}
 
+	m.refuses("nobody was removed", "person", "remove", "person:Ann")
 	m.home.Run("person", "remove", "person:ann")
 	m.wantStatus(phone, http.StatusUnauthorized)
 	m.wantNoOwnRecords()
@@ -177,7 +178,7 @@ func TestDisconnectingStopsAWriteThatWaits(t *testing.T) {
 
 func TestGraphQLAndMCPSessionsAreEachCallersOwn(t *testing.T) {
 	m := newTeam(t)
-	server := whoServer(func(req *mcp.CallToolRequest) string { return "session " + req.Session.ID() })
+	server := whoServer("", func(req *mcp.CallToolRequest) string { return "session " + req.Session.ID() })
 	m.api.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{JSONResponse: true}).ServeHTTP)
 	m.api.Handle("GET /schema.graphql", harness.ServeText(`type Query { me: String }`))
 	m.api.JSON("POST /graphql", http.StatusOK, harness.Args{"data": harness.Args{"me": "x"}})
@@ -201,6 +202,16 @@ func TestGraphQLAndMCPSessionsAreEachCallersOwn(t *testing.T) {
 		}
 	}
 	m.client(m.token("cy")).WantError(who, "AuthError", "/connections/remote/")
+	m.refuses("every caller would share", "source", "add", "keyed", m.api.URL+"/mcp?api_key=abc", "--kind", "mcp", "--per-caller")
+}
+
+func TestAReadThatIsWordedForEachUserCanBeCalled(t *testing.T) {
+	m := newTeam(t)
+	m.api.Handle("/mcp", mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server {
+		return whoServer(fmt.Sprint("For a key of ", len(r.Header.Get("Authorization"))), func(*mcp.CallToolRequest) string { return "me" })
+	}, &mcp.StreamableHTTPOptions{JSONResponse: true}).ServeHTTP)
+	m.home.Run("source", "add", "remote", m.api.URL+"/mcp", "--kind", "mcp", "--bearer", "key", "--per-caller")
+	m.member("ann", "key-of-ann").Want(`return tools.remote.who()`, `"me"`)
 }
 
 // addProgram adds this test binary as a source whose tool says how long its key is, and its process id.

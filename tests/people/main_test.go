@@ -18,7 +18,7 @@ import (
 
 func TestMain(m *testing.M) {
 	if os.Getenv("AS_PROGRAM") != "" {
-		server := whoServer(func(*mcp.CallToolRequest) string { return fmt.Sprint(len(os.Getenv("KEY")), " ", os.Getpid()) })
+		server := whoServer("", func(*mcp.CallToolRequest) string { return fmt.Sprint(len(os.Getenv("KEY")), " ", os.Getpid()) })
 		_ = server.Run(context.Background(), &mcp.StdioTransport{}) // it ends when dotcall hangs up
 		return
 	}
@@ -26,9 +26,9 @@ func TestMain(m *testing.M) {
 }
 
 // whoServer has one tool, who, which only reads.
-func whoServer(who func(*mcp.CallToolRequest) string) *mcp.Server {
+func whoServer(description string, who func(*mcp.CallToolRequest) string) *mcp.Server {
 	server := mcp.NewServer(&mcp.Implementation{Name: "who", Version: "1"}, nil)
-	server.AddTool(&mcp.Tool{Name: "who", InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
+	server.AddTool(&mcp.Tool{Name: "who", Description: description, InputSchema: json.RawMessage(`{"type":"object"}`), Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true}},
 		func(_ context.Context, req *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: who(req)}}}, nil
 		})

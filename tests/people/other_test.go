@@ -63,3 +63,15 @@ func TestTheOwnerIsNotSomeoneElseToThemselves(t *testing.T) {
 	harness.WantWords(t, file+m.home.Run("policy", "list"), "byOther: true", "ask someone else")
 	harness.WantWords(t, m.home.Pipe(strings.Replace(file, "byOther: true", "byOther: false", 1), "apply", "-"), "ask, was ask someone else")
 }
+
+func TestAnHTTPSourceIsNoWayRoundSomeoneElse(t *testing.T) {
+	m := newTeam(t)
+	m.home.Run("source", "add", "raw", m.api.URL, "--kind", "http")
+	m.home.Run("policy", "set", "shop.orders.delete", "ask", "--by-other")
+	m.home.Run("policy", "set", "raw.*", "ask", "--by-other", "--when", `path.startsWith("/admin/")`)
+	m.home.Run("policy", "set", "raw.*", "ask", "--when", `method == "DELETE"`)
+	ann := m.client(m.token("ann"))
+	ann.WantError(`await tools.raw.delete({path: "/orders/1"})`, "DeniedError", "asks someone else")
+	harness.WantWords(t, ann.Execute(`await tools.raw.delete({path: "/admin;a/x"})`).String(), `"paused"`)
+	m.wantKeys()
+}

@@ -55,8 +55,7 @@ func (a *Admin) Export(ctx context.Context) (Setup, error) {
 	if setup.Schedules, err = a.Schedules(ctx); err != nil {
 		return setup, err
 	}
-	// What members have made is their own, and would become the owner's where it is applied.
-	setup.Scripts = slices.DeleteFunc(setup.Scripts, func(s toolsproxy.Script) bool { return s.Person != "" })
+	// A person's schedule would run as the owner where it is applied.
 	setup.Schedules = slices.DeleteFunc(setup.Schedules, func(s Schedule) bool { return s.Person != "" })
 	setup.Rules, err = a.Rules(ctx)
 	return setup, err

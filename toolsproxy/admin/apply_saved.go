@@ -37,7 +37,7 @@ func (a *Admin) planSaved(ctx context.Context, setup Setup, prune bool) (steps [
 		old, exists := after[script.Name]
 		after[script.Name] = script
 		steps = append(steps, changeStep("script", script.Name, "grant: "+script.GrantText(), exists, script.Same(old), func(ctx context.Context) error {
-			_, err := a.putScript(ctx, script, a.actor.Name, "", false)
+			_, err := a.putScript(ctx, script, saving{by: a.actor.Name})
 			return err
 		}))
 	}

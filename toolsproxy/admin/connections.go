@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -197,6 +198,24 @@ func (a *Admin) forLoading(ctx context.Context, config sources.Config) (sources.
 	config.SecretEnv = maps.Clone(config.SecretEnv)
 	maps.DeleteFunc(config.SecretEnv, func(_, secret string) bool { return slices.Contains(absent, secret) })
 	return config, err
+}
+
+// checkPerCaller refuses a shared credential in the URL that calls go to.
+func (a *Admin) checkPerCaller(config sources.Config) error {
+	address := config.BaseURL
+	if !a.takesDocument(config.Kind) {
+		address = cmp.Or(address, config.Location)
+	}
+	u, err := url.Parse(address)
+	if err != nil || !config.PerCaller {
+		return nil //nolint:nilerr // it is a file, or has been checked
+	}
+	for name, values := range u.Query() {
+		if credentials.IsCredential(name, values[0]) {
+			return sources.Errorf(sources.ArgumentError, "the parameter %.40q in the URL looks like a credential, which every caller would share. Leave it out, and send it as an API key in the query", name)
+		}
+	}
+	return nil
 }
 
 // perCallerWarnings says where a per-caller source may not do what was meant.

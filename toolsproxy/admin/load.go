@@ -44,6 +44,9 @@ func (a *Admin) load(ctx context.Context, d draft, t terms) (*loaded, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := a.checkPerCaller(l.config); err != nil {
+		return nil, err
+	}
 	l.Title = cmp.Or(l.config.Description, l.Title)
 	if len(l.sentCredentials) > 0 {
 		a.maskContent(l)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
 // A Person is someone who has signed in, was invited or was given a role.
@@ -234,10 +235,26 @@ func (a *Admin) RemovePerson(ctx context.Context, name string) error {
 	case strings.HasPrefix(id, "env:"):
 		return errors.New("this caller is the token in the server's environment, and no row can shut it out. Change or unset that")
 	}
+	if err := a.checkKnown(ctx, id); err != nil {
+		return err
+	}
 	if err := a.shutOut(ctx, id); err != nil {
 		return err
 	}
 	return a.endBelongings(ctx, id)
+}
+
+// checkKnown keeps a mistyped name from passing for a removal.
+func (a *Admin) checkKnown(ctx context.Context, id string) error {
+	people, peopleErr := a.People(ctx)
+	tokens, tokensErr := a.Tokens(ctx)
+	secrets, secretsErr := a.managing(id).ListSecrets(ctx)
+	ran, err := a.opts.Runs.List(ctx, runs.Filter{Holder: id, Limit: 1})
+	known := len(secrets)+len(ran) > 0 || slices.ContainsFunc(people, func(p Person) bool { return p.ID == id }) || slices.ContainsFunc(tokens, func(t Token) bool { return t.Person == id })
+	if err := cmp.Or(peopleErr, tokensErr, secretsErr, err); err != nil || known {
+		return err
+	}
+	return hint.With(fmt.Errorf("%s has no role, token, key or run, so nobody was removed. Check the spelling", id), hint.List, "person")
 }
 
 func (a *Admin) shutOut(ctx context.Context, id string) error {
@@ -276,7 +293,7 @@ func (a *Admin) mayName(ctx context.Context, caller string) error {
 		return nil
 	}
 	rules, err := a.opts.Store.Rules(ctx)
-	if slices.ContainsFunc(rules, func(r toolsproxy.Rule) bool { return r.Caller == caller || strings.Contains(r.When, caller) }) {
+	if slices.ContainsFunc(rules, func(r toolsproxy.Rule) bool { return r.Caller == caller }) {
 		return fmt.Errorf("a rule is written for the name %s, so only an admin can use it. Pick another", caller)
 	}
 	return err

@@ -91,17 +91,17 @@ func (a *Admin) SaveScript(ctx context.Context, script toolsproxy.Script) (Saved
 		return SavedScript{}, err
 	}
 	script, err := a.checkScript(ctx, script)
-	if err == nil && a.isLimited() {
-		err = a.checkMember(ctx, script)
-	}
 	if err != nil {
 		return SavedScript{}, err
 	}
-	return a.putScript(ctx, script, a.actor.Name, authorOf(a.caller()), true)
+	return a.putScript(ctx, script, saving{by: a.actor.Name, person: authorOf(a.caller()), inherit: true, check: func() error { return a.checkMember(ctx, script) }})
 }
 
 // checkMember holds a member in the console to what their own agent could save or remove.
 func (a *Admin) checkMember(ctx context.Context, script toolsproxy.Script) error {
+	if !a.isLimited() {
+		return nil
+	}
 	caller := a.caller()
 	if caller.ReadOnly || len(caller.Patterns) > 0 || caller.When != "" {
 		return toolsproxy.Forbidden("what you may call is limited, and a saved script runs for those who may do more. Ask an admin")
@@ -115,10 +115,10 @@ func (a *Admin) checkMember(ctx context.Context, script toolsproxy.Script) error
 
 // authorOf returns the [toolsproxy.Script.Person] of what a caller saves.
 func authorOf(caller toolsproxy.Caller) string {
-	if caller.SaveRules || caller.Person == toolsproxy.Owner {
+	if caller.SaveRules || caller.Holder() == toolsproxy.Owner {
 		return ""
 	}
-	return caller.Person
+	return caller.Holder()
 }
 
 // SaveRun is [Admin.SaveScript] with the code of a run that has completed.
@@ -148,13 +148,27 @@ func (a *Admin) lockSaved(ctx context.Context) (unlock func(), err error) {
 	return a.opts.Store.Lock(ctx, savedLock)
 }
 
-// putScript stores a script that was checked. With inherit, what it leaves out comes from the version before.
-func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by, person string, inherit bool) (SavedScript, error) {
+// saving says how a script is stored.
+type saving struct {
+	by, person string
+	// inherit takes what the script leaves out from the version before.
+	inherit bool
+	// check, if set, runs under the lock, since what a script would replace can change until then.
+	check func() error
+}
+
+// putScript stores a script whose code was checked.
+func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, how saving) (SavedScript, error) {
 	unlock, err := a.lockSaved(ctx)
 	if err != nil {
 		return SavedScript{}, err
 	}
 	defer unlock()
+	if how.check != nil {
+		if err := how.check(); err != nil {
+			return SavedScript{}, err
+		}
+	}
 	versions, err := a.saved.ScriptVersions(ctx, script.Name)
 	if err != nil {
 		return SavedScript{}, err
@@ -164,7 +178,7 @@ func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by, per
 		return SavedScript{}, err
 	}
 	done := SavedScript{ID: "executor.saved." + script.Name}
-	if inherit {
+	if how.inherit {
 		script.Description = cmp.Or(script.Description, old.Description)
 		if script.Input == nil {
 			script.Input = old.Input
@@ -176,7 +190,7 @@ func (a *Admin) putScript(ctx context.Context, script toolsproxy.Script, by, per
 		}
 	}
 	if done.Script = old; !script.Same(old) {
-		script.Version, script.By, script.Person, script.Saved = len(versions)+1, by, person, time.Now().UTC()
+		script.Version, script.By, script.Person, script.Saved = len(versions)+1, how.by, how.person, time.Now().UTC()
 		done.Script, err = script, a.saved.PutScript(a.changing(ctx, "save", "script", script.Name, fmt.Sprint("version ", script.Version), "grant: "+script.GrantText()), script)
 	}
 	done.Warnings = append(done.Warnings, a.grantWarnings(ctx, done.Script)...)
@@ -195,18 +209,22 @@ func (a *Admin) grantWarnings(ctx context.Context, script toolsproxy.Script) (wa
 
 // RemoveScript removes a saved script, unless a schedule runs it. Its versions stay on record.
 func (a *Admin) RemoveScript(ctx context.Context, name string) error {
-	err := a.mayChangeOwn()
-	if err == nil && a.isLimited() {
-		err = a.checkMember(ctx, toolsproxy.Script{Name: name})
-	}
-	if err != nil {
+	if err := a.mayChangeOwn(); err != nil {
 		return err
 	}
+	return a.removeScript(ctx, name, func() error { return a.checkMember(ctx, toolsproxy.Script{Name: name}) })
+}
+
+// removeScript runs check under the lock, like [saving].
+func (a *Admin) removeScript(ctx context.Context, name string, check func() error) error {
 	unlock, err := a.lockSaved(ctx)
 	if err != nil {
 		return err
 	}
 	defer unlock()
+	if err := check(); err != nil {
+		return err
+	}
 	schedules, err := a.saved.Schedules(ctx)
 	if err != nil {
 		return err

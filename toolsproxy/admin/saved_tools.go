@@ -69,6 +69,14 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 	if err != nil {
 		return nil, err
 	}
+	stakes, err := a.stakesOf(ctx, caller, script)
+	sameStakes := func(ctx context.Context) error {
+		now, err := a.stakesOf(ctx, caller, script)
+		if err == nil && now != "" && now != stakes {
+			return sources.Errorf(sources.DeniedError, "the script was not saved, because more is at stake than when it was approved. %s Run this again", now)
+		}
+		return err
+	}
 	plan := &toolsproxy.Plan{
 		Action: "Save the script " + script.Name, Arguments: func() sources.Value { return args }, Preview: func() string { return script.Code + "\n\n// input: " + cmp.Or(string(script.Input), "any object") },
 		Run: func(ctx context.Context, consent toolsproxy.Consent) (*sources.Result, error) {
@@ -76,7 +84,7 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 			if consent.By != "" {
 				by += ", approved by " + consent.By
 			}
-			done, err := a.putScript(ctx, script, by, authorOf(caller), true)
+			done, err := a.putScript(ctx, script, saving{by: by, person: authorOf(caller), inherit: true, check: func() error { return sameStakes(ctx) }})
 			if err != nil {
 				return nil, err
 			}
@@ -86,7 +94,6 @@ func (a *Admin) planSave(ctx context.Context, caller toolsproxy.Caller, args sou
 	if old >= 0 {
 		plan.Action = "Replace the saved script " + script.Name
 	}
-	stakes, err := a.stakesOf(ctx, caller, script)
 	switch {
 	case err != nil, stakes == "":
 		return plan, err
@@ -211,11 +218,15 @@ func (a *Admin) planGetScript(_ context.Context, caller toolsproxy.Caller, args 
 }
 
 func (a *Admin) planRemoveScript(ctx context.Context, caller toolsproxy.Caller, args sources.Value) (*toolsproxy.Plan, error) {
-	script, err := a.shownScript(ctx, caller, args)
-	if err == nil && !isAuthor(caller, script) && !caller.SaveRules {
-		err = sources.Errorf(sources.DeniedError, "%s is someone else's script, so the caller's token may not remove it. Ask an admin", script.Name)
+	name, _ := args.Get("name")
+	mayRemove := func(ctx context.Context) error {
+		script, err := a.shownScript(ctx, caller, args)
+		if err == nil && !isAuthor(caller, script) && !caller.SaveRules {
+			return sources.Errorf(sources.DeniedError, "%s is someone else's script, so the caller's token may not remove it. Ask an admin", script.Name)
+		}
+		return err
 	}
-	return &toolsproxy.Plan{Action: "Remove the saved script " + script.Name, Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
-		return &sources.Result{JSON: []byte("null")}, a.RemoveScript(ctx, script.Name)
-	}}, err
+	return &toolsproxy.Plan{Action: "Remove the saved script " + name.Text, Run: func(ctx context.Context, _ toolsproxy.Consent) (*sources.Result, error) {
+		return &sources.Result{JSON: []byte("null")}, a.removeScript(ctx, name.Text, func() error { return mayRemove(ctx) })
+	}}, mayRemove(ctx)
 }

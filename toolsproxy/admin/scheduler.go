@@ -115,7 +115,8 @@ func (a *Admin) callerOf(ctx context.Context, s Schedule) (toolsproxy.Caller, er
 	if s.Person == "" {
 		return caller, nil
 	}
-	_, person, err := a.active(ctx, s.Person)
+	p, person, err := a.active(ctx, s.Person)
+	caller.NamedByMember = p.Role() != toolsproxy.AdminRole
 	if errors.Is(err, ErrRemoved) {
 		err = fmt.Errorf("the schedule runs as the person who made it, and %w. Add it again to make it your own", err)
 	}

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -42,7 +43,7 @@ func (a *Admin) SetSource(ctx context.Context, namespace string, change SourceCh
 	if err := a.checkFolder(d.config, change.Headers); err != nil {
 		return nil, err
 	}
-	if err := a.checkChange(ctx, d); err != nil {
+	if err := cmp.Or(a.checkChange(ctx, d), a.checkPerCaller(d.config)); err != nil {
 		return nil, err
 	}
 	profile := &d.config.Credentials

@@ -24,9 +24,11 @@ type Token struct {
 	Name string `json:"name"`
 	toolsproxy.Scope
 	// Person, if set, is the id of the person whose credentials it uses, and who sees its runs.
-	Person  string    `json:"person,omitempty"`
-	Created time.Time `json:"created"`
-	Expires time.Time `json:"expires,omitzero"`
+	Person string `json:"person,omitempty"`
+	// SelfMade says that they made it themselves, so it may do no more than they may now.
+	SelfMade bool      `json:"selfMade,omitempty"`
+	Created  time.Time `json:"created"`
+	Expires  time.Time `json:"expires,omitzero"`
 }
 
 // caller has the time of creation in its id, so a token that is made again under its name is another caller.
@@ -99,6 +101,7 @@ func (a *Admin) settleOwner(ctx context.Context, token *Token) (err error) {
 	} else if a.actor.Person != nil {
 		token.Person = a.actor.Holder()
 	}
+	token.SelfMade = a.actor.Person != nil && token.Person == a.actor.Holder()
 	if err != nil || !a.isLimited() {
 		return err
 	}
@@ -138,6 +141,9 @@ func (a *Admin) Caller(ctx context.Context, name string) (toolsproxy.Caller, err
 		return toolsproxy.Unrestricted(name), err
 	}
 	token, err := a.token(ctx, strings.TrimPrefix(name, "token:"))
+	if err == nil && token.Person != "" {
+		return a.ownedCaller(ctx, token)
+	}
 	return token.caller(), err
 }
 
@@ -202,8 +208,9 @@ func (a *Admin) deleteToken(ctx context.Context, token Token) error {
 // Authenticate returns the caller that a token stands for.
 func (a *Admin) Authenticate(ctx context.Context, secret string) (toolsproxy.Caller, error) {
 	token, found, err := a.opts.Store.TokenByHash(ctx, hashToken(secret))
+	caller := token.caller()
 	if err == nil && token.Person != "" {
-		err = a.CheckPerson(ctx, token.Person)
+		caller, err = a.ownedCaller(ctx, token)
 	}
 	switch {
 	case errors.Is(err, ErrRemoved), err == nil && (!found || token.hasExpired()):
@@ -211,5 +218,16 @@ func (a *Admin) Authenticate(ctx context.Context, secret string) (toolsproxy.Cal
 	case err != nil:
 		return toolsproxy.Caller{}, err
 	}
-	return token.caller(), nil
+	return caller, nil
+}
+
+// ownedCaller returns the caller of a token that belongs to a person.
+func (a *Admin) ownedCaller(ctx context.Context, token Token) (toolsproxy.Caller, error) {
+	caller := token.caller()
+	p, theirs, err := a.active(ctx, token.Person)
+	if token.SelfMade && p.Role() != toolsproxy.AdminRole {
+		caller.NamedByMember = true
+		caller.ReadOnly, caller.AddSources, caller.SaveRules = caller.ReadOnly || theirs.ReadOnly, caller.AddSources && theirs.AddSources, caller.SaveRules && theirs.SaveRules
+	}
+	return caller, err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
@@ -52,12 +53,23 @@ func sortRules(rules []Rule, literal func(Rule) int) {
 func IsGuard(r Rule) bool { return r.Action == Ask && (r.When != "" || r.ByOther) }
 
 // Who is the name of a caller, and that of the person it belongs to, if any.
-type Who struct{ Name, Person string }
+type Who struct {
+	Name, Person  string
+	NamedByMember bool
+}
 
 // IsFor reports whether a rule is for a caller. A deny or an ask for a person holds
 // for their tokens and schedules too, or they could get round it by making one.
+// And since a member can pick a name to fit a condition, an allow that reads the name doesn't hold for such a caller.
 func IsFor(r Rule, caller Who) bool {
+	if caller.NamedByMember && r.Action == Allow && r.Caller == "" && readsCaller(r.When) {
+		return false
+	}
 	return r.Caller == "" || r.Caller == caller.Name || r.Caller == caller.Person && r.Action != Allow
+}
+
+func readsCaller(when string) bool {
+	return slices.Contains(strings.FieldsFunc(when, func(r rune) bool { return !unicode.IsLetter(r) && r != '_' }), "caller")
 }
 
 // HidesAny reports whether [Set.Hides] can be true for a caller.

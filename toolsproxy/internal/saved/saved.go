@@ -40,7 +40,7 @@ type Script struct {
 	MaxWrites int       `json:"maxWrites,omitempty"`
 	By        string    `json:"by"`
 	Saved     time.Time `json:"saved"`
-	// Person is the id of the member whose script it is. It is empty for one that an admin or a token of nobody's saved.
+	// Person is the id of the person whose script it is. It is empty if the owner saved it, or anyone who may save rules.
 	Person string `json:"person,omitempty"`
 }
 
