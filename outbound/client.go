@@ -115,7 +115,7 @@ func (c *Client) Do(ctx context.Context, req Request) (*Response, error) {
 		(resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden) {
 		resp, err = c.retry(ctx, req, true)
 	}
-	if failure, ok := errors.AsType[*NetworkError](err); ok && timedOut(ctx) {
+	if failure, ok := err.(*NetworkError); ok && timedOut(ctx) { //nolint:errorlint // one inside an Authorizer's error is about another request
 		return nil, &LimitError{Limit: "upstream-time", MayHaveArrived: failure.MayHaveArrived, Message: fmt.Sprintf(
 			"%s took longer than the limit of %v. %s", failure.Origin, limit, arrival(failure.MayHaveArrived))}
 	}

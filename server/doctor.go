@@ -35,7 +35,7 @@ func (s *Server) Doctor(ctx context.Context) []Finding {
 	entries, _ := s.admin.Sources(ctx) // checkData reports it
 	for _, entry := range entries {
 		name := entry.Config.Namespace
-		checks = append(checks, check{"source " + name, func(ctx context.Context) (string, bool, error) { return owner.ProbeSource(ctx, name) }})
+		checks = append(checks, check{"source " + name, func(ctx context.Context) (string, bool, error) { return checkSource(ctx, owner, entry) }})
 	}
 	findings := make([]Finding, len(checks))
 	var group errgroup.Group

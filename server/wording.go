@@ -66,6 +66,8 @@ func commandFor(h hint.Hint) string {
 		hint.LogIn:         "run `dotcall login " + name + "`",
 		hint.Authenticate:  "run `dotcall login " + name + "` if it uses OAuth, or else store its key with `dotcall secret set NAME` and add the source with `--bearer NAME`",
 		hint.SetOAuth:      "add the source again with --oauth-client-id",
+		hint.SetDeviceURL:  "run `dotcall source set " + name + " --oauth-device-url URL` if it has one, or else log in without --device",
+		hint.LogInByDevice: "run `dotcall login " + name + " --device`",
 		hint.SetBaseURL:    "add the source again with --base-url",
 		hint.SetHeader:     "set it with `dotcall source add --header`",
 		hint.PickKind:      "pick one with --kind",

@@ -1,6 +1,7 @@
 package sources
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -37,7 +38,11 @@ type ownSource struct {
 //
 // Deprecated: for use inside dotcall only.
 func (r Record) Access() credentials.Access {
-	return credentials.Access{Source: r.Config.Namespace, Profile: r.Config.Credentials, Origins: r.Origins}
+	access := credentials.Access{Source: r.Config.Namespace, Profile: r.Config.Credentials, Origins: r.Origins}
+	if r.Config.Kind == "mcp" {
+		access.MCP = cmp.Or(r.Config.BaseURL, r.Config.Location)
+	}
+	return access
 }
 
 // OwnSecrets names the secrets that each caller has for themselves, if the source is PerCaller.

@@ -74,11 +74,12 @@ func ParseSearch(input []byte) (Search, error) {
 }
 
 // Search finds the tools that the caller may call.
-func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (*Found, error) {
+func (p *Proxy) Search(ctx context.Context, caller Caller, s Search) (found *Found, err error) {
 	v, err := p.current(ctx)
 	if err != nil {
 		return nil, err
 	}
+	defer func() { p.noteLogins(ctx, v, caller, s, found) }()
 	s.Query = strings.TrimSpace(s.Query)
 	switch {
 	case s.Limit < 0 || s.Offset < 0:

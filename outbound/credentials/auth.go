@@ -16,6 +16,15 @@ type Auth struct {
 	AuthorizationURL string   `json:"authorizationUrl,omitempty"`
 	TokenURL         string   `json:"tokenUrl,omitempty"`
 	Scopes           []string `json:"scopes,omitempty"`
+
+	// DeviceURL is the endpoint of the device flow, if the provider doesn't publish it.
+	DeviceURL string `json:"deviceUrl,omitempty"`
+	// ClientURL is a client ID metadata document, for a server that takes one in place of a registration.
+	ClientURL string `json:"clientUrl,omitempty"`
+	// TokenPath says which token to take from an answer that has several, like "authed_user.access_token".
+	TokenPath string `json:"tokenPath,omitempty"`
+	// Params go with authorization and token requests. An empty one leaves out what dotcall would add under its name.
+	Params map[string]string `json:"params,omitempty"`
 }
 
 // A Profile is all that one source sends to prove who calls.

@@ -24,6 +24,8 @@ type Access struct {
 	// Origins are where the source's calls go. There, a secret that is missing
 	// or not bound is an error. Elsewhere it is just left out.
 	Origins []string
+	// MCP is the source's URL, if it is a remote MCP server.
+	MCP string
 	// Grant, if set, says that a person who is adding the source right now
 	// vouches for an origin that its secrets aren't bound to yet.
 	Grant func(origin string) bool

@@ -119,7 +119,7 @@ func (a Auth) checkPlace() error {
 
 // completeOAuth leaves scopes alone: a document lists all that there are, not those that are needed.
 func (a Auth) completeOAuth(declared []Auth) (Auth, error) {
-	if a.Flow == "" && (a.AuthorizationURL != "" || a.Secret == "") {
+	if a.Flow == "" && (a.AuthorizationURL != "" || a.DeviceURL != "" || a.Secret == "") {
 		a.Flow = authorizationCode
 	}
 	var fits []Auth
@@ -148,9 +148,15 @@ func (a Auth) checkOAuth() error {
 	switch {
 	case a.Flow != clientCredentials && a.Flow != authorizationCode:
 		return errorf("oauth2's `flow` is clientCredentials or authorizationCode, not %.40q", a.Flow)
-	case a.Flow == clientCredentials && (a.TokenURL == "" || a.ClientID == "" || a.Secret == ""):
-		return errorf("the clientCredentials flow needs `tokenUrl`, `clientId` and `secret`. Add what is missing")
-	case a.Flow == authorizationCode && (a.TokenURL == "") != (a.AuthorizationURL == ""):
+	case a.Flow == clientCredentials && (a.ClientID == "" || a.Secret == ""):
+		return errorf("the clientCredentials flow needs `clientId` and `secret`, and `tokenUrl` unless the source is an MCP server. Add what is missing")
+	case a.Flow == clientCredentials && a.DeviceURL != "":
+		return errorf("`deviceUrl` is for a login, and the clientCredentials flow has none. Leave one out")
+	case a.ClientURL != "" && a.ClientID+a.Secret+a.TokenURL != "":
+		return errorf("oauth2's `clientUrl` is for a provider that is discovered, and takes the place of `clientId` and `secret`. With `tokenUrl`, give it as `clientId`")
+	case a.Flow == authorizationCode && a.DeviceURL != "" && a.TokenURL == "":
+		return errorf("oauth2's `deviceUrl` needs `tokenUrl`")
+	case a.Flow == authorizationCode && a.DeviceURL == "" && (a.TokenURL == "") != (a.AuthorizationURL == ""):
 		return errorf("the authorizationCode flow needs both `authorizationUrl` and `tokenUrl`, or neither to have them discovered")
 	case a.ClientID == "" && (a.Secret != "" || a.TokenURL != ""):
 		return errorf("oauth2 needs `clientId`, from the app that you registered with the provider")
@@ -160,7 +166,14 @@ func (a Auth) checkOAuth() error {
 			return err
 		}
 	}
-	return nil
+	err := cmp.Or(checkParams(a.Params), checkTokenPath(a.TokenPath))
+	if a.DeviceURL != "" {
+		err = cmp.Or(err, checkDeviceURL(a.DeviceURL, a.TokenURL))
+	}
+	if a.ClientURL != "" {
+		err = cmp.Or(err, checkClientURL(a.ClientURL))
+	}
+	return err
 }
 
 func endpointOrigin(endpoint string) (string, error) {

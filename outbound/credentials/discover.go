@@ -11,11 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/oauthex"
-	"golang.org/x/oauth2"
-
 	"github.com/dotcall/dotcall/outbound"
 )
+
+const probeTimeout = 5 * time.Second
 
 // An authServer is an authorization server's metadata (RFC 8414), and what the way to it told us.
 type authServer struct {
@@ -23,6 +22,8 @@ type authServer struct {
 	AuthorizationURL string   `json:"authorization_endpoint"`
 	TokenURL         string   `json:"token_endpoint"`
 	RegistrationURL  string   `json:"registration_endpoint"`
+	DeviceURL        string   `json:"device_authorization_endpoint"`
+	TakesClientURL   bool     `json:"client_id_metadata_document_supported"`
 	Scopes           []string `json:"scopes_supported"`
 	AuthMethods      []string `json:"token_endpoint_auth_methods_supported"`
 	ChallengeMethods []string `json:"code_challenge_methods_supported"`
@@ -31,6 +32,7 @@ type authServer struct {
 	resource     string
 	wantedScopes []string
 	publicOnly   bool
+	isGuess      bool // it has no metadata
 }
 
 // A protectedResource is an API's account of who issues its tokens (RFC 9728).
@@ -44,93 +46,101 @@ type protectedResource struct {
 type discovery struct {
 	client *outbound.Client
 	api    *url.URL
+	isMCP  bool
+	// isPrivate is set once the API has answered from a private address.
+	isPrivate bool
 	// publicOnly is set once a public server has had a say in where we go next.
 	publicOnly bool
 }
 
-func (v *Vault) discover(ctx context.Context, location string, origins []string) (authServer, error) {
+// discover goes by the challenge that is stored, if the API gives none when it is asked.
+func (v *Vault) discover(ctx context.Context, a Access, location string, stored challenge) (authServer, error) {
 	// A document may be hosted by a third party, which has no say in who issues the API's tokens.
-	if origin, err := outbound.ParseOrigin(location); err != nil || !slices.Contains(origins, origin) {
-		location = origins[0]
+	if origin, err := outbound.ParseOrigin(location); err != nil || !slices.Contains(a.Origins, origin) {
+		location = a.Origins[0]
 	}
 	api, err := url.Parse(strings.TrimSpace(location))
 	if err != nil {
 		return authServer{}, err
 	}
-	d := &discovery{client: v.oauthClient("", false), api: api}
-	resource, err := d.resource(ctx)
+	d := &discovery{client: v.oauthClient("", false), api: api, isMCP: a.MCP != ""}
+	asked, wantsToken := d.probe(ctx)
+	asked.Metadata, asked.Scopes = cmp.Or(asked.Metadata, stored.Metadata), addScopes(asked.Scopes, stored.Scopes)
+	d.publicOnly = (wantsToken || asked.Metadata != "") && !d.isPrivate
+	resource, isPublished, err := d.resource(ctx, asked)
 	if err != nil {
 		return authServer{}, err
 	}
-	server, err := d.server(ctx, resource.Servers[0])
+	server, err := d.server(ctx, resource.Servers[0], isPublished, d.isMCP && wantsToken)
 	server.resource, server.wantedScopes, server.publicOnly = resource.Resource, resource.Scopes, d.publicOnly
-	// Without this scope, many servers issue no refresh token.
-	if len(resource.Scopes) > 0 && slices.Contains(server.Scopes, "offline_access") && !slices.Contains(resource.Scopes, "offline_access") {
-		server.wantedScopes = append(resource.Scopes, "offline_access")
-	}
 	return server, err
 }
 
-// challenge returns the parameters of the API's answer to a request with no token.
-func (d *discovery) challenge(ctx context.Context) map[string]string {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second) // it may be an event stream
+// published looks for the metadata of a server whose endpoints were given, in the folders above its login page.
+// Many servers have none, so a failure gives the zero value.
+func (v *Vault) published(ctx context.Context, given authServer) authServer {
+	u, err := url.Parse(cmp.Or(given.AuthorizationURL, given.TokenURL))
+	if err != nil {
+		return authServer{}
+	}
+	origin, folders := outbound.Origin(u), strings.Split(u.EscapedPath(), "/")
+	var urls []string
+	for depth := range min(len(folders), 5) - 1 {
+		urls = append(urls, origin+strings.Join(folders[:depth+1], "/")+"/.well-known/openid-configuration")
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*probeTimeout)
 	defer cancel()
-	resp, err := d.client.Do(ctx, outbound.Request{Method: http.MethodGet, URL: d.api, Header: http.Header{"Accept": {"application/json, text/event-stream"}}})
-	if err != nil || resp.Status != http.StatusUnauthorized {
-		return nil
-	}
-	challenges, _ := oauthex.ParseWWWAuthenticate(resp.Header.Values("WWW-Authenticate"))
-	for _, c := range challenges {
-		if c.Scheme == "bearer" {
-			d.publicOnly = !resp.Private
-			return c.Params
-		}
-	}
-	return nil
+	d := &discovery{client: v.oauthClient("", false), api: u}
+	server, _ := firstDocument(ctx, d, func(s authServer) bool { return s.TokenURL == given.TokenURL }, append(urls, origin+"/.well-known/oauth-authorization-server")...)
+	return server
 }
 
-func (d *discovery) resource(ctx context.Context) (protectedResource, error) {
+func (d *discovery) resource(ctx context.Context, asked challenge) (r protectedResource, isPublished bool, err error) {
 	const wellKnown = "/.well-known/oauth-protected-resource"
 	origin, path := outbound.Origin(d.api), strings.TrimSuffix(d.api.EscapedPath(), "/")
-	challenge := d.challenge(ctx)
-	r, err := firstDocument(ctx, d, func(r protectedResource) bool { return len(r.Servers) > 0 },
-		challenge["resource_metadata"], origin+wellKnown+path, origin+wellKnown)
+	r, err = firstDocument(ctx, d, func(r protectedResource) bool { return len(r.Servers) > 0 }, asked.Metadata, origin+wellKnown+path, origin+wellKnown)
 	if err != nil {
-		return r, err
+		return r, false, err
 	}
-	if len(r.Servers) == 0 { // older MCP servers are their own authorization server
-		r = protectedResource{Resource: origin + d.api.EscapedPath(), Servers: []string{origin}}
+	if isPublished = len(r.Servers) > 0; !isPublished { // older MCP servers are their own authorization server
+		r = protectedResource{Resource: resourceOf(d.api), Servers: []string{origin}}
 	}
 	// Otherwise a server could have us fetch it a token that is meant for another.
 	claimed, err := url.Parse(r.Resource)
 	if err != nil || outbound.Origin(claimed) != origin {
-		return r, errorf("%s describes itself as another resource, %.200q, so dotcall won't log in to it", origin, r.Resource)
+		return r, false, errorf("%s describes itself as another resource, %.200q, so dotcall won't log in to it", origin, r.Resource)
 	}
-	if scope := challenge["scope"]; scope != "" {
-		r.Scopes = strings.Fields(scope)
+	if len(asked.Scopes) > 0 {
+		r.Scopes = asked.Scopes
 	}
-	return r, nil
+	return r, isPublished, nil
 }
 
-func (d *discovery) server(ctx context.Context, issuer string) (authServer, error) {
+// server reads an issuer's metadata. One that the API didn't name is the API's own origin, as in MCP 2025-03-26.
+// It may then call itself by any path there, or have no metadata and the default paths of that version.
+func (d *discovery) server(ctx context.Context, issuer string, isNamed, mayGuess bool) (authServer, error) {
 	u, err := url.Parse(issuer)
 	if err := cmp.Or(d.checkEndpoint(issuer), err); err != nil {
 		return authServer{}, err
 	}
 	origin, path := outbound.Origin(u), strings.TrimSuffix(u.EscapedPath(), "/")
-	s, err := firstDocument(ctx, d, func(s authServer) bool { return s.AuthorizationURL != "" && s.TokenURL != "" },
+	s, err := firstDocument(ctx, d, func(s authServer) bool { return s.TokenURL != "" },
 		origin+"/.well-known/oauth-authorization-server"+path, origin+"/.well-known/openid-configuration"+path, origin+path+"/.well-known/openid-configuration")
 	switch {
 	case err != nil:
 		return s, err
+	case s.TokenURL == "" && !isNamed && mayGuess:
+		return authServer{Issuer: origin, AuthorizationURL: origin + "/authorize", TokenURL: origin + "/token", RegistrationURL: origin + "/register", isGuess: true}, nil
 	case s.TokenURL == "":
-		return s, errorf("%s doesn't say how to log in. Add the source again with oauth2's `authorizationUrl`, `tokenUrl` and `clientId`, or with a token", origin)
-	case strings.TrimSuffix(s.Issuer, "/") != strings.TrimSuffix(issuer, "/"):
+		return s, saysNothing(origin)
+	case strings.TrimSuffix(s.Issuer, "/") != strings.TrimSuffix(issuer, "/") && (isNamed || !strings.HasPrefix(s.Issuer, origin+"/")):
 		return s, errorf("the authorization server %.200q calls itself %.200q, so dotcall won't log in to it", issuer, s.Issuer)
-	case len(s.ChallengeMethods) > 0 && !slices.Contains(s.ChallengeMethods, "S256"):
-		return s, errorf("%s doesn't support PKCE with S256, which dotcall needs", origin)
 	}
-	return s, cmp.Or(d.checkEndpoint(s.AuthorizationURL), d.checkEndpoint(s.TokenURL), d.checkEndpoint(cmp.Or(s.RegistrationURL, s.TokenURL)))
+	return s, cmp.Or(d.checkEndpoint(s.TokenURL), d.checkEndpoint(cmp.Or(s.AuthorizationURL, s.TokenURL)), d.checkEndpoint(cmp.Or(s.RegistrationURL, s.TokenURL)))
+}
+
+func saysNothing(origin string) error {
+	return errorf("%s doesn't say how to log in. Add the source again with oauth2's `tokenUrl`, `clientId` and, for a login, `authorizationUrl`. Or give it a token", origin)
 }
 
 func (d *discovery) checkEndpoint(endpoint string) error {
@@ -166,49 +176,4 @@ func firstDocument[T any](ctx context.Context, d *discovery, complete func(T) bo
 		}
 	}
 	return none, nil
-}
-
-// register makes dotcall a client of the server (RFC 7591).
-func (v *Vault) register(ctx context.Context, server authServer, c *client, redirectURL string) error {
-	endpoint, err := url.Parse(server.RegistrationURL)
-	if err != nil || server.RegistrationURL == "" {
-		return errorf("%.200q doesn't register clients by itself. Register an app there with the redirect URL %s, "+
-			"and add the source again with oauth2's `clientId`", server.Issuer, redirectURL)
-	}
-	method := "none"
-	if len(server.AuthMethods) > 0 && !slices.Contains(server.AuthMethods, method) {
-		if method = "client_secret_basic"; !slices.Contains(server.AuthMethods, method) {
-			method = "client_secret_post"
-		}
-	}
-	body, err := json.Marshal(oauthex.ClientRegistrationMetadata{
-		ClientName: "dotcall", RedirectURIs: []string{redirectURL}, TokenEndpointAuthMethod: method, Scope: strings.Join(c.Scopes, " "),
-		GrantTypes: []string{"authorization_code", "refresh_token"}, ResponseTypes: []string{"code"},
-	})
-	if err != nil {
-		return err
-	}
-	resp, err := v.oauthClient("", false).Do(ctx, outbound.Request{
-		Method: http.MethodPost, URL: endpoint, Body: body, PublicOnly: server.publicOnly,
-		Header: http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json"}},
-	})
-	if err != nil {
-		return err
-	}
-	var answer struct {
-		ID          string `json:"client_id"`
-		Secret      string `json:"client_secret"`
-		Method      string `json:"token_endpoint_auth_method"`
-		Error       string `json:"error"`
-		Description string `json:"error_description"`
-	}
-	if err := json.Unmarshal(resp.Body, &answer); err != nil || resp.Status >= http.StatusMultipleChoices || answer.ID == "" {
-		return errorf("%s refused to register dotcall (status %d, %s). Register an app there, and add the source again with oauth2's `clientId`",
-			outbound.Origin(endpoint), resp.Status, v.quote(answer.Error, answer.Description))
-	}
-	c.ID, c.Secret = answer.ID, answer.Secret
-	if cmp.Or(answer.Method, method) == "client_secret_post" {
-		c.Style = oauth2.AuthStyleInParams
-	}
-	return nil
 }

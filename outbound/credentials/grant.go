@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/hint"
 )
 
@@ -91,7 +91,8 @@ func (s slot) fits(g *opened[grant]) bool {
 	}
 	c := g.value.Client
 	if s.fresh != nil {
-		return c.matches(s.auth) && slices.Equal(c.Scopes, s.auth.Scopes) && c.SecretUpdated.Equal(s.fresh.SecretUpdated)
+		return c.matches(s.auth) && slices.Equal(c.Scopes, s.auth.Scopes) && maps.Equal(c.Params, s.auth.Params) &&
+			c.SecretUpdated.Equal(s.fresh.SecretUpdated) && c.DiscoveredAt == s.fresh.DiscoveredAt
 	}
 	return c.matches(s.auth) && slices.Contains(g.origins, s.origin)
 }
@@ -113,8 +114,14 @@ func (z *authorizer) slot(ctx context.Context, origin string) (*slot, error) {
 	if err := auth.checkOAuth(); err != nil {
 		return nil, err
 	}
-	fresh := &client{ID: auth.ClientID, SecretName: auth.Secret, SecretUpdated: s.updated, TokenURL: auth.TokenURL, Scopes: auth.Scopes}
-	return &slot{record: z.vault.tokenRecord(z.access.Source), origin: origin, auth: auth, fresh: fresh}, nil
+	fresh := z.newClient(auth)
+	fresh.SecretUpdated = s.updated
+	if auth.TokenURL == "" {
+		if fresh.DiscoveredAt = fresh.Resource; z.access.MCP == "" || len(z.access.Origins) == 0 {
+			return nil, errorf("the source %s needs oauth2's `tokenUrl`. Add it again with that", z.access.Source)
+		}
+	}
+	return &slot{record: z.vault.tokenRecord(z.access.Source), origin: origin, auth: auth, fresh: &fresh}, nil
 }
 
 func (z *authorizer) addToken(req *http.Request, origin string) error {
@@ -190,7 +197,7 @@ func (z *authorizer) renew(ctx context.Context, s slot, stale string) (string, e
 		return token, err
 	})
 	if err != nil && ctx.Err() != nil {
-		return "", unavailable(s.origin, context.Cause(ctx))
+		return "", &outage{s.origin, "none came for " + s.origin + " before the call ended", context.Cause(ctx)}
 	}
 	return token, err
 }
@@ -237,7 +244,7 @@ func (z *authorizer) renewLocked(ctx context.Context, s slot, stale string) (str
 // successor returns what to store in place of a grant. If the server has ended it, that has no tokens.
 func (z *authorizer) successor(ctx context.Context, s slot, held grant) (grant, error) {
 	if s.fresh != nil {
-		return z.requestToken(ctx, held.Client, held.Client.credentialsForm())
+		return z.newToken(ctx, held.Client)
 	}
 	if held.Refresh == "" {
 		return grant{}, z.loginEnded()
@@ -246,7 +253,7 @@ func (z *authorizer) successor(ctx context.Context, s slot, held grant) (grant, 
 		return r.(rotation).next, nil
 	}
 	z.vault.known.add(tokenValues, held.Refresh)
-	next, err := z.requestToken(ctx, held.Client, refreshForm(held.Refresh))
+	next, err := z.requestToken(ctx, &held.Client, refreshForm(held.Refresh))
 	if refusal, ok := errors.AsType[*refusal](err); ok {
 		if refusal.code == "invalid_grant" {
 			return grant{Client: held.Client}, nil
@@ -256,16 +263,20 @@ func (z *authorizer) successor(ctx context.Context, s slot, held grant) (grant, 
 	return next, err
 }
 
+// newToken uses client credentials. The secret goes to a token URL that was discovered only if it is bound there, like to any other.
+func (z *authorizer) newToken(ctx context.Context, c client) (grant, error) {
+	if c.TokenURL == "" {
+		if _, err := z.discoverFor(ctx, &c, z.access.MCP, challenge{}); err != nil {
+			return grant{}, cmp.Or(transportError(z.access.Origins[0], err), err)
+		}
+	}
+	return z.requestToken(ctx, &c, c.credentialsForm())
+}
+
 func (z *authorizer) loginEnded() error {
-	return z.needsLogin("has a login that has expired or was revoked")
+	return z.needsLogin(LoginStatus{State: LoginEnded}.Problem())
 }
 
 func (z *authorizer) needsLogin(problem string) error {
 	return hint.With(errorf("the source %s %s", z.access.Source, problem), hint.LogIn, z.access.Source)
-}
-
-// unavailable reports a token that couldn't be had just now. Whatever became
-// of the request for it, the request that it was wanted for was not sent.
-func unavailable(origin string, err error) error {
-	return fmt.Errorf("getting an OAuth token: %w", &outbound.NetworkError{Origin: origin, Err: err})
 }

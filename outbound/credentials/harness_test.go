@@ -140,7 +140,7 @@ func (w *world) wantRefusal(a credentials.Access, rawURL, text string) {
 
 func wantAuthError(t testing.TB, err error, text string) {
 	t.Helper()
-	facts := hint.Wording(func(h hint.Hint) string { return fmt.Sprint(h) })
+	facts := hint.Wording(func(h hint.Hint) string { return fmt.Sprintf("{%s %s %s}", h.Code, h.Name, h.Origin) })
 	if _, ok := errors.AsType[*credentials.Error](err); !ok || !strings.Contains(facts.Explain(err), text) {
 		t.Errorf("got %v, want a credentials.Error with %q", err, text)
 	}

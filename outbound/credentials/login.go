@@ -4,7 +4,9 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
+	"maps"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,79 +33,34 @@ type Login struct {
 // StartLogin begins an authorization code flow with PKCE. If the profile names
 // no endpoints they are discovered from location, and if it names no client
 // one is registered. The token will go to a.Origins only.
-func (v *Vault) StartLogin(ctx context.Context, a Access, location, redirectURL string) (*Login, error) {
-	auth := a.Profile.oauth()
-	switch {
-	case auth.Flow == clientCredentials:
-		return nil, errorf("the source %s uses client credentials, so it needs no login", a.Source)
-	case !a.Profile.takesToken():
-		return nil, errorf("the source %s already sends an Authorization header. To log in instead, add it again without that", a.Source)
-	case len(a.Origins) == 0:
-		return nil, errorf("the source %s has no URL to log in to", a.Source)
-	}
-	auth.Flow = authorizationCode
-	if err := auth.checkOAuth(); err != nil {
-		return nil, err
-	}
-	// Find out about a wrong key before the person has gone through the provider's pages.
-	if _, err := v.sealingKey(ctx); err != nil {
-		return nil, err
+func (v *Vault) StartLogin(ctx context.Context, a Access, location, redirectURL string) (_ *Login, err error) {
+	if redirectURL == "" {
+		return nil, errorf("a login needs an address for the browser to come back to")
 	}
 	l := &Login{State: rand.Text(), authorizer: &authorizer{vault: v, access: a}}
-	if err := l.prepare(ctx, auth, location, redirectURL); err != nil {
+	if l.server, l.client, err = l.authorizer.prepareLogin(ctx, location, redirectURL); err != nil {
 		return nil, err
 	}
-	verifier := oauth2.GenerateVerifier()
-	options := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(verifier)}
-	if l.client.Resource != "" {
-		options = append(options, oauth2.SetAuthURLParam("resource", l.client.Resource))
-	}
-	config := oauth2.Config{ClientID: l.client.ID, RedirectURL: redirectURL, Scopes: l.client.Scopes}
-	var err error
-	if l.URL, err = withQuery(l.server.AuthorizationURL, config.AuthCodeURL(l.State, options...)); err != nil {
+	page, err := url.Parse(l.server.AuthorizationURL)
+	if err != nil {
 		return nil, err
 	}
-	l.TokenURL = l.client.TokenURL
+	// The endpoint keeps its own parameters, such as an audience, but not a second redirect_uri or state.
+	verifier, scopes := oauth2.GenerateVerifier(), l.client.asked()
+	query := refreshParams(page, scopes)
+	maps.Copy(query, page.Query())
+	l.client.addParams(query)
+	maps.Copy(query, url.Values{
+		"response_type": {"code"}, "client_id": {l.client.ID}, "redirect_uri": {redirectURL}, "state": {l.State},
+		"code_challenge": {oauth2.S256ChallengeFromVerifier(verifier)}, "code_challenge_method": {"S256"},
+	})
+	if len(scopes) > 0 {
+		query.Set("scope", strings.Join(scopes, " "))
+	}
+	page.RawQuery = query.Encode()
+	l.URL, l.TokenURL = page.String(), l.client.TokenURL
 	l.form = url.Values{"grant_type": {"authorization_code"}, "redirect_uri": {redirectURL}, "code_verifier": {verifier}}
 	return l, nil
-}
-
-// prepare settles the server and the client.
-func (l *Login) prepare(ctx context.Context, auth Auth, location, redirectURL string) (err error) {
-	v := l.authorizer.vault
-	l.server = authServer{AuthorizationURL: auth.AuthorizationURL, TokenURL: auth.TokenURL}
-	if auth.TokenURL == "" {
-		if l.server, err = v.discover(ctx, location, l.authorizer.access.Origins); err != nil {
-			return err
-		}
-	}
-	l.client = client{
-		ID: auth.ClientID, SecretName: auth.Secret, Scopes: auth.Scopes,
-		TokenURL: l.server.TokenURL, Resource: l.server.resource, PublicOnly: l.server.publicOnly,
-	}
-	if len(auth.Scopes) == 0 {
-		l.client.Scopes = l.server.wantedScopes
-	}
-	if auth.ClientID == "" {
-		return v.register(ctx, l.server, &l.client, redirectURL)
-	}
-	_, _, err = l.authorizer.clientSecret(ctx, l.client)
-	return err
-}
-
-// withQuery sets parameters on an endpoint. It keeps its own, such as an audience, but not a second redirect_uri or state.
-func withQuery(endpoint, query string) (string, error) {
-	u, err := url.Parse(endpoint)
-	if err != nil {
-		return "", err
-	}
-	ours, err := url.ParseQuery(query[len("?"):])
-	all := u.Query()
-	for name, values := range ours {
-		all[name] = values
-	}
-	u.RawQuery = all.Encode()
-	return u.String(), err
 }
 
 // Finish takes the query of the redirect, gets the tokens and saves them. A
@@ -128,10 +85,14 @@ func (l *Login) Finish(ctx context.Context, query url.Values) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), renewalTimeout)
 	defer cancel()
 	l.form.Set("code", query.Get("code"))
-	g, err := z.requestToken(ctx, l.client, l.form)
+	g, err := z.requestToken(ctx, &l.client, l.form)
 	if err != nil {
 		return err
 	}
+	return z.saveLogin(ctx, g)
+}
+
+func (z *authorizer) saveLogin(ctx context.Context, g grant) error {
 	g.Began = time.Now().UTC()
 	name := z.vault.loginRecord(z.access.Source)
 	return z.vault.locked(ctx, name, func() error { return z.vault.save(ctx, name, g, union(z.access.Origins)) })

@@ -94,7 +94,7 @@ func (v *Vault) Stamp(ctx context.Context, a Access, secrets []string) (string, 
 	}
 	auth := a.Profile.oauth()
 	switch fits := len(a.Origins) > 0 && (slot{origin: a.Origins[0], auth: auth}).fits(login); {
-	case fits && login.value.Access == "":
+	case fits && login.value.hasEnded():
 		return "", errorf("their login has expired or was revoked")
 	case fits:
 		fmt.Fprint(&stamp, login.value.Began.UnixMicro())

@@ -21,6 +21,8 @@ const (
 	Connect       Code = "connect"    // the source, which Caller connects at URL if that is set, with Secret if it takes a key
 	Authenticate  Code = "authenticate"
 	SetOAuth      Code = "set OAuth client"
+	SetDeviceURL  Code = "set device URL"   // the source
+	LogInByDevice Code = "log in by device" // the source
 	SetBaseURL    Code = "set base URL"
 	SetHeader     Code = "set header"
 	PickKind      Code = "pick kind"

@@ -89,11 +89,7 @@ func (r *remote) statusFailure(req *http.Request, resp *http.Response, body []by
 	switch {
 	case status == http.StatusUnauthorized,
 		status == http.StatusForbidden && strings.Contains(resp.Header.Get("WWW-Authenticate"), "insufficient_scope"):
-		refusal := exchange.AuthFailure(namespace, sent, response)
-		if namespace == "" { // a Client, which has no source
-			refusal.Message += " Give it a credential in Server.Header."
-		}
-		fail.err = refusal
+		fail.err = r.authFailure(req.Context(), sent, response)
 	case inSession && isLostSession(status, body):
 		fail.stale = true
 	case isMessage && answer.Error != nil && (status == http.StatusBadRequest || status == http.StatusNotFound):

@@ -36,6 +36,10 @@ type terms struct {
 // load reads a draft's document and makes its tools. It stores nothing.
 func (a *Admin) load(ctx context.Context, d draft, t terms) (*loaded, error) {
 	l, err := a.loadOnce(ctx, d, t, "")
+	if d.needsDiscovery(err) {
+		d.config.Kind = "mcp"
+		l, err = a.loadOnce(ctx, d, t, "")
+	}
 	// An API may show a stranger only a part of its document, or none.
 	if a.wasAnonymous(l, err) && l.documentIsOnAPI() {
 		l, err = a.loadWithCredentials(ctx, l, t, err)
@@ -109,7 +113,7 @@ func (a *Admin) loadOnce(ctx context.Context, d draft, t terms, documentOrigin s
 		return l, err
 	}
 	l.sentCredentials = watch.authorized.list()
-	if l.config.Credentials.Auth, err = credentials.Complete(d.config.Credentials.Auth, l.Schemes); err != nil {
+	if l.config.Credentials.Auth, err = completeAuth(l.config.Kind, d.config.Credentials.Auth, l.Schemes); err != nil {
 		return l, sources.Errorf(sources.ArgumentError, "%v", err)
 	}
 	return l, nil
@@ -122,12 +126,12 @@ func (a *Admin) loadClient(config sources.Config, t terms) (*outbound.Client, *l
 	// What needs the document to be complete can't be sent to fetch the document.
 	profile := credentials.Profile{Headers: config.Credentials.Headers}
 	for _, auth := range config.Credentials.Auth {
-		if complete, err := credentials.Complete([]credentials.Auth{auth}, nil); err == nil {
+		if complete, err := completeAuth(config.Kind, []credentials.Auth{auth}, nil); err == nil {
 			profile.Auth = append(profile.Auth, complete...)
 		}
 	}
 	watch := &loadWatch{fetcher: client.Fetcher, mayFetch: t.mayFetch, Authorizer: a.opts.Vault.Authorizer(credentials.Access{
-		Source: config.Namespace, Profile: profile, Origins: originsOf(config.Location, config.BaseURL),
+		Source: config.Namespace, Profile: profile, Origins: originsOf(config.BaseURL, config.Location), MCP: sources.Record{Config: config}.Access().MCP,
 		Grant: func(origin string) bool { return t.sendSecrets && slices.Contains(t.named, origin) },
 	})}
 	client.Fetcher, client.Authorizer = watch, watch

@@ -4,12 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
-	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sources"
@@ -19,15 +16,59 @@ import (
 // StartLogin begins an OAuth login for a source. The person's browser comes
 // back to redirectURL, and its query goes to [Admin.FinishLogin].
 func (a *Admin) StartLogin(ctx context.Context, namespace, redirectURL string) (*credentials.Login, error) {
-	entry, err := a.toLogInTo(ctx, namespace)
+	access, location, err := a.loginAccess(ctx, namespace)
 	if err != nil {
 		return nil, err
 	}
-	access := entry.Access()
-	if !slices.ContainsFunc(access.Profile.Auth, isOAuth) && slices.ContainsFunc(entry.Schemes, isOAuth) {
-		return nil, sources.Errorf(sources.AuthError, "%s has no OAuth client. Register one with its provider", namespace).With(hint.SetOAuth, "")
+	return a.Secrets().StartLogin(ctx, access, location, redirectURL)
+}
+
+// LogInByDevice goes through the device flow. It has show tell the person where to enter a code, and waits until they have.
+//
+// Deprecated: for use inside dotcall only.
+func (a *Admin) LogInByDevice(ctx context.Context, namespace string, show func(*credentials.DeviceLogin) error) error {
+	access, location, err := a.loginAccess(ctx, namespace)
+	if err != nil {
+		return err
 	}
-	return a.Secrets().StartLogin(ctx, access, cmp.Or(entry.Config.BaseURL, entry.Config.Location), redirectURL)
+	login, err := a.Secrets().StartDeviceLogin(ctx, access, location)
+	if err != nil {
+		return err
+	}
+	if err := show(login); err != nil {
+		return err
+	}
+	if err := login.Wait(ctx); err != nil {
+		return err
+	}
+	return a.saveLogin(ctx, namespace, login.Save)
+}
+
+func (a *Admin) loginAccess(ctx context.Context, namespace string) (access credentials.Access, location string, err error) {
+	entry, err := a.toLogInTo(ctx, namespace)
+	if err != nil {
+		return access, "", err
+	}
+	access = entry.Access()
+	if !slices.ContainsFunc(access.Profile.Auth, isOAuth) && slices.ContainsFunc(entry.Schemes, isOAuth) {
+		return access, "", sources.Errorf(sources.AuthError, "%s has no OAuth client. Register one with its provider", namespace).With(hint.SetOAuth, "")
+	}
+	return access, cmp.Or(entry.Config.BaseURL, entry.Config.Location), nil
+}
+
+// LoginStatus says how a source's login stands. The shared login of a per-caller source matters only until the source has tools.
+//
+// Deprecated: for use inside dotcall only.
+func (a *Admin) LoginStatus(ctx context.Context, namespace string) (credentials.LoginStatus, error) {
+	find := a.Source
+	if a.holder != "" {
+		find = a.toLogInTo
+	}
+	entry, err := find(ctx, namespace)
+	if err != nil || a.holder == "" && entry.Config.PerCaller && entry.Tools > 0 {
+		return credentials.LoginStatus{}, err
+	}
+	return toolsproxy.LoginOf(ctx, a.Secrets(), entry)
 }
 
 // toLogInTo returns a source whose login the actor may change.
@@ -58,29 +99,34 @@ func MayLogIn(r sources.Record) bool {
 
 // FinishLogin saves the grant, and loads a source again that may show more tools now.
 func (a *Admin) FinishLogin(ctx context.Context, namespace string, login *credentials.Login, query url.Values) error {
+	return a.saveLogin(ctx, namespace, func(ctx context.Context) error { return login.Finish(ctx, query) })
+}
+
+func (a *Admin) saveLogin(ctx context.Context, namespace string, save func(context.Context) error) error {
 	entry, err := a.toLogInTo(ctx, namespace)
 	if err == nil {
-		err = login.Finish(a.changing(ctx, "set", "login", namespace), query)
+		err = save(a.changing(ctx, "set", "login", namespace))
 	}
 	if err != nil || a.holder != "" {
 		return err
 	}
 	onAPI := a.takesDocument(entry.Config.Kind) && isURL(entry.Config.Location) && len(without(originsOf(entry.Config.Location), entry.Origins)) == 0
 	if entry.Tools == 0 || onAPI {
-		_, err = a.RefreshSource(ctx, namespace)
+		return a.loadAfterLogin(ctx, entry)
 	}
-	return err
+	return nil
 }
 
 // Logout deletes a source's OAuth tokens, and reports whether it had any. The provider is not told.
 func (a *Admin) Logout(ctx context.Context, namespace string) (had bool, err error) {
-	if _, err = a.toLogInTo(ctx, namespace); err != nil {
+	entry, err := a.toLogInTo(ctx, namespace)
+	if err != nil {
 		return false, err
 	}
 	if had, err = a.Secrets().HasLogin(ctx, namespace); err != nil {
 		return false, err
 	}
-	return had, a.logout(ctx, namespace)
+	return had, cmp.Or(a.logout(ctx, namespace), a.Secrets().ResetChallenge(ctx, entry.Access(), had))
 }
 
 func (a *Admin) logout(ctx context.Context, namespace string) error {
@@ -93,7 +139,7 @@ func (a *Admin) logoutAll(ctx context.Context, namespace string) error {
 	for _, holder := range append(holders, "") {
 		err = cmp.Or(err, a.managing(holder).logout(ctx, namespace))
 	}
-	return err
+	return cmp.Or(err, a.opts.Vault.DropChallenges(ctx, namespace))
 }
 
 // endsLogin reports whether a change of credentials removes or replaces what a login was made with.
@@ -108,45 +154,3 @@ func endsLogin(before, after credentials.Profile) bool {
 }
 
 func isOAuth(auth credentials.Auth) bool { return auth.Type == "oauth2" }
-
-// awaitsLogin reports whether a new source is one that shows its tools only
-// after a login. It has to be stored first, or there is nothing to log in to.
-func (d draft) awaitsLogin(ctx context.Context, in sources.LoadInput, err error) bool {
-	profile := d.config.Credentials
-	if toolsproxy.Classify(err).Name != sources.AuthError || !isURL(d.config.Location) || d.old != nil && d.old.Tools > 0 {
-		return false
-	}
-	if len(profile.Auth) > 0 {
-		return slices.ContainsFunc(profile.Auth, func(a credentials.Auth) bool { return isOAuth(a) && a.Flow != "clientCredentials" })
-	}
-	return offersOAuth(ctx, in.Client, d.config.Location)
-}
-
-// offersOAuth looks for the signs of RFC 9728 and RFC 8414.
-func offersOAuth(ctx context.Context, client *outbound.Client, location string) bool {
-	u, err := url.Parse(location)
-	if err != nil {
-		return false
-	}
-	const resource = "/.well-known/oauth-protected-resource"
-	for _, path := range []string{u.Path, resource + strings.TrimSuffix(u.Path, "/"), resource, "/.well-known/oauth-authorization-server"} {
-		resp, err := client.Do(ctx, outbound.Request{Method: http.MethodGet, URL: u.ResolveReference(&url.URL{Path: path})})
-		if err != nil {
-			return false
-		}
-		if strings.Contains(resp.Header.Get("WWW-Authenticate"), "resource_metadata") ||
-			resp.Status == http.StatusOK && strings.Contains(string(resp.Body), `"authorization_`) {
-			return true
-		}
-	}
-	return false
-}
-
-const needsLogin = "it shows its tools only after a login"
-
-func (d draft) beforeLogin() *sources.Content {
-	return &sources.Content{
-		Origins:  originsOf(cmp.Or(d.config.BaseURL, d.config.Location)),
-		Warnings: []string{needsLogin},
-	}
-}

@@ -40,7 +40,9 @@ func addSchema(kind sources.Kind, namespace sources.Property) *sources.Schema {
 		field("secret", text("The name of a secret that a person stored, never its value")),
 		field("in", text("", "header", "query", "cookie")), field("name", text("")), field("username", text("")),
 		field("flow", text("", "clientCredentials", "authorizationCode")), field("clientId", text("")),
-		field("authorizationUrl", text("")), field("tokenUrl", text("")), field("scopes", listOf(text(""))))
+		field("authorizationUrl", text("")), field("tokenUrl", text("")), field("scopes", listOf(text(""))),
+		field("deviceUrl", text("")), field("clientUrl", text("")), field("tokenPath", text("")),
+		field("params", &sources.Schema{Types: []string{"object"}, Additional: text("")}))
 	auth.Closed = false // parseAuth has more to say about an unknown field
 	schema.Properties = append(schema.Properties,
 		field("headers", &sources.Schema{Types: []string{"object"}, Additional: text(""), Description: "Sent with every request"}),

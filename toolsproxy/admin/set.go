@@ -133,7 +133,7 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 
 // setAuth puts new ways to authenticate in a record, and binds their secrets to its origins.
 func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *sources.Entry, auth []credentials.Auth) (err error) {
-	if record.Config.Credentials.Auth, err = credentials.Complete(auth, record.Schemes); err != nil {
+	if record.Config.Credentials.Auth, err = completeAuth(record.Config.Kind, auth, record.Schemes); err != nil {
 		return err
 	}
 	if err := a.checkFolder(record.Config, nil); err != nil {

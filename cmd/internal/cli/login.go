@@ -2,37 +2,79 @@ package cli
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"net"
-	"net/http"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/server"
+	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
+type loginFlags struct {
+	port              int
+	redirect          string
+	noBrowser, device bool
+}
+
 func (a *app) loginCommand() *cobra.Command {
-	var port int
-	var noBrowser bool
+	var flags loginFlags
 	cmd := &cobra.Command{
 		Use:   "login SOURCE",
 		Short: "Log in to a source with OAuth, in your browser",
 		Long: `Log in to a source with OAuth, in your browser.
 
 The browser comes back to http://127.0.0.1:PORT/callback. If the provider wants
-that address registered exactly, fix the port with --port.`,
+that address registered exactly, fix the port with --port, or all of it with
+--redirect. On a machine with no browser, pass --device.`,
 		Example: `  dotcall login crm
-  dotcall login crm --port 4791`,
+  dotcall login crm --redirect http://localhost:4791/oauth/done
+  dotcall login crm --device`,
 		Args: cobra.ExactArgs(1),
 	}
-	cmd.Flags().IntVar(&port, "port", 0, "the port that the browser comes back to (default: any)")
-	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the address")
+	cmd.Flags().IntVar(&flags.port, "port", 0, "the port that the browser comes back to (default: any)")
+	cmd.Flags().StringVar(&flags.redirect, "redirect", "", "the `URL` that the browser comes back to; you paste an https one back here")
+	cmd.Flags().BoolVar(&flags.noBrowser, "no-browser", false, "only print the address")
+	cmd.Flags().BoolVar(&flags.device, "device", false, "print a code to enter on another machine")
 	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) error {
-		return a.login(ctx, keeper, args[0], port, !noBrowser)
+		logIn := a.loginByBrowser
+		if flags.device {
+			logIn = a.loginByDevice
+		}
+		if err := logIn(ctx, keeper, args[0], flags); err != nil {
+			return err
+		}
+		// The login is stored, whatever becomes of this look at it.
+		if status, _ := keeper.LoginStatus(ctx, args[0]); status.Problem() != "" || !status.Ends.IsZero() {
+			a.warnf("the login is %s", server.DescribeLogin(status, args[0]))
+		}
+		return a.report(map[string]string{"loggedIn": args[0]}, "Logged in to %s.", args[0])
 	})
+}
+
+func (a *app) loginByDevice(ctx context.Context, keeper *admin.Admin, namespace string, flags loginFlags) error {
+	if flags.port != 0 || flags.redirect != "" {
+		return usageErrorf("no browser comes back with --device, so leave out --port and --redirect")
+	}
+	return keeper.LogInByDevice(ctx, namespace, func(login *credentials.DeviceLogin) error {
+		if err := a.showLogin(ctx, namespace, login.URL, login.TokenURL); err != nil {
+			return err
+		}
+		a.notef("Your code is %s\n", toolsproxy.Visible(login.Code))
+		return nil
+	})
+}
+
+func (a *app) showLogin(ctx context.Context, namespace, page, tokenURL string) error {
+	source, err := a.admin().Source(ctx, namespace)
+	if err != nil {
+		return err
+	}
+	a.notef("Open this address to log in to %s:\n\n  %s\n\n", namespace, page)
+	// A script may have chosen these, so the person sees them before they consent.
+	a.notef("The token will come from %s and go to %s.\n", tokenURL, strings.Join(source.Origins, ", "))
+	return nil
 }
 
 func (a *app) logoutCommand() *cobra.Command {
@@ -48,59 +90,4 @@ func (a *app) logoutCommand() *cobra.Command {
 		}
 		return a.report(map[string]string{"loggedOut": args[0]}, message, args[0])
 	})
-}
-
-func (a *app) login(ctx context.Context, keeper *admin.Admin, namespace string, port int, browse bool) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, 10*time.Minute, errors.New("no login came within 10 minutes. Run the command again"))
-	defer cancel()
-	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", fmt.Sprintf("127.0.0.1:%d", port))
-	if err != nil {
-		return fmt.Errorf("%w. Pick another --port", err)
-	}
-	defer listener.Close()
-	login, err := keeper.StartLogin(ctx, namespace, "http://"+listener.Addr().String()+"/callback")
-	if err != nil {
-		return err
-	}
-	source, err := a.admin().Source(ctx, namespace)
-	if err != nil {
-		return err
-	}
-	a.notef("Open this address to log in to %s:\n\n  %s\n\n", namespace, login.URL)
-	// A script may have chosen these, so the person sees them before they consent.
-	a.notef("The token will come from %s and go to %s.\n", login.TokenURL, strings.Join(source.Origins, ", "))
-	if browse {
-		a.openBrowser(login.URL)
-	}
-
-	finished := make(chan error, 1)
-	callback := &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/callback" || r.URL.Query().Get("state") != login.State {
-			http.Error(w, "This is not the login that dotcall is waiting for.", http.StatusBadRequest)
-			return
-		}
-		err := keeper.FinishLogin(ctx, namespace, login, r.URL.Query())
-		if err != nil {
-			http.Error(w, "The login failed. Your terminal says why.", http.StatusBadRequest)
-		} else {
-			fmt.Fprintln(w, "You are logged in. You can close this page.")
-		}
-		select {
-		case finished <- err:
-		default:
-		}
-	})}
-	go callback.Serve(listener) //nolint:errcheck // it ends with Shutdown, or the wait below times out
-	select {
-	case err = <-finished:
-		err = errors.Join(err, callback.Shutdown(ctx))
-	case <-ctx.Done():
-		if err = ctx.Err(); errors.Is(err, context.DeadlineExceeded) {
-			err = context.Cause(ctx)
-		}
-	}
-	if err != nil {
-		return err
-	}
-	return a.report(map[string]string{"loggedIn": namespace}, "Logged in to %s.", namespace)
 }

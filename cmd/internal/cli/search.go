@@ -51,6 +51,9 @@ func (a *app) printFound(found *toolsproxy.Found) error {
 	case found.Result != nil:
 		return a.printJSON(found.Result)
 	case found.Sources != nil && len(found.Items) == 0:
+		if found.Hint != "" && len(found.Sources) > 0 {
+			defer a.notef("%s\n", found.Hint)
+		}
 		return printList(a, found.Sources, noSources, "SOURCE\tKIND\tTOOLS\tTITLE", func(s toolsproxy.SourceInfo) []string {
 			return []string{s.Namespace, s.Kind, strconv.Itoa(s.Tools), s.Title}
 		})

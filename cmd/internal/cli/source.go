@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/server"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
@@ -77,6 +78,8 @@ type sourceView struct {
 	Writes    []string           `json:"writes,omitempty"`
 	Sensitive []string           `json:"sensitive,omitempty"`
 	Updated   time.Time          `json:"updated"`
+
+	Login credentials.LoginStatus `json:"login,omitzero"`
 	*sources.Notes
 }
 
@@ -123,6 +126,10 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	if v.Connected, err = a.admin().Connected(ctx, entry); err != nil {
 		return err
 	}
+	var loginErr error // a wrong key mustn't hide the rest
+	if v.Login, loginErr = a.admin().LoginStatus(ctx, args[0]); loginErr != nil {
+		a.warnf("its login can't be read: %v", loginErr)
+	}
 	if a.json {
 		return a.printJSON(v)
 	}
@@ -139,6 +146,7 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	for _, auth := range v.Auth {
 		line("auth", strings.Join(strings.Fields(strings.Join([]string{auth.Type, auth.Flow, auth.In, auth.Name, auth.Username, auth.Secret}, " ")), " "))
 	}
+	line("login", server.DescribeLogin(v.Login, v.Namespace))
 	if v.PerCaller {
 		line("callers", "each uses their own credential. Connected: "+cmp.Or(strings.Join(v.Connected, ", "), "nobody yet"))
 	}

@@ -85,6 +85,7 @@ type sourceFlags struct {
 	apiKeys, headers        []string
 	environment, secretEnvs []string
 	oauth                   credentials.Auth
+	oauthParams             []string
 }
 
 func (s *sourceFlags) addTo(f *pflag.FlagSet) {
@@ -107,6 +108,10 @@ func (s *sourceFlags) addTo(f *pflag.FlagSet) {
 	f.StringVar(&s.oauth.TokenURL, "oauth-token-url", "", "the token `URL`, if the document has none")
 	f.StringVar(&s.oauth.AuthorizationURL, "oauth-auth-url", "", "the authorization `URL`, if the document has none")
 	f.StringSliceVar(&s.oauth.Scopes, "oauth-scope", nil, "a `scope` to ask for")
+	f.StringArrayVar(&s.oauthParams, "oauth-param", nil, "add `NAME=VALUE` to authorization and token requests; an empty value leaves it out")
+	f.StringVar(&s.oauth.TokenPath, "oauth-token-path", "", "the `path` of the token in an answer that has several, like authed_user.access_token")
+	f.StringVar(&s.oauth.DeviceURL, "oauth-device-url", "", "the device authorization `URL`, if the provider doesn't publish it")
+	f.StringVar(&s.oauth.ClientURL, "oauth-client-url", "", "the `URL` of your client ID metadata document, for a provider that takes one")
 	f.StringArrayVar(&s.environment, "env", nil, "give a command `NAME=value`")
 	f.StringArrayVar(&s.secretEnvs, "secret-env", nil, "give a command a secret as `NAME=SECRET`")
 }
@@ -147,7 +152,13 @@ func (s *sourceFlags) auth() (auth []credentials.Auth, err error) {
 		}
 		auth = append(auth, key)
 	}
-	if o := s.oauth; o.ClientID+o.Secret+o.Flow+o.TokenURL+o.AuthorizationURL != "" || len(o.Scopes) > 0 {
+	if s.oauth.Params, err = pairs(s.oauthParams, "=", "--oauth-param NAME=VALUE"); err != nil {
+		return nil, err
+	}
+	if len(s.oauth.Params) < len(s.oauthParams) {
+		return nil, usageErrorf("--oauth-param names a parameter twice. Keep one")
+	}
+	if o := s.oauth; o.ClientID+o.Secret+o.Flow+o.TokenURL+o.AuthorizationURL+o.DeviceURL+o.ClientURL+o.TokenPath != "" || len(o.Scopes)+len(o.Params) > 0 {
 		o.Type = "oauth2"
 		auth = append(auth, o)
 	}

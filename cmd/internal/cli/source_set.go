@@ -115,6 +115,11 @@ func withAuth(old, given []credentials.Auth) []credentials.Auth {
 	was := &all[i]
 	was.ClientID, was.Secret, was.Flow = cmp.Or(now.ClientID, was.ClientID), cmp.Or(now.Secret, was.Secret), cmp.Or(now.Flow, was.Flow)
 	was.TokenURL, was.AuthorizationURL = cmp.Or(now.TokenURL, was.TokenURL), cmp.Or(now.AuthorizationURL, was.AuthorizationURL)
+	was.DeviceURL, was.ClientURL, was.TokenPath = cmp.Or(now.DeviceURL, was.DeviceURL), cmp.Or(now.ClientURL, was.ClientURL), cmp.Or(now.TokenPath, was.TokenPath)
+	if len(now.Params) > 0 {
+		was.Params = maps.Collect(maps.All(was.Params))
+		maps.Copy(was.Params, now.Params)
+	}
 	if len(now.Scopes) > 0 {
 		was.Scopes = now.Scopes
 	}

@@ -246,10 +246,14 @@ func (r *reader) headers(n *yaml.Node) *credentials.Headers {
 }
 
 func (r *reader) auth(n *yaml.Node) (a credentials.Auth) {
-	fields := fieldSet{"scopes": func(n *yaml.Node) { a.Scopes = r.list(n, "scopes") }}
+	fields := fieldSet{
+		"scopes": func(n *yaml.Node) { a.Scopes = r.list(n, "scopes") },
+		"params": func(n *yaml.Node) { a.Params = r.dictionary(n, "params") },
+	}
 	for key, field := range map[string]*string{
 		"type": &a.Type, "secret": &a.Secret, "in": &a.In, "name": &a.Name, "username": &a.Username,
 		"flow": &a.Flow, "clientId": &a.ClientID, "authorizationUrl": &a.AuthorizationURL, "tokenUrl": &a.TokenURL,
+		"deviceUrl": &a.DeviceURL, "clientUrl": &a.ClientURL, "tokenPath": &a.TokenPath,
 	} {
 		fields[key] = r.into(field, key)
 	}

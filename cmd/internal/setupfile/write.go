@@ -79,6 +79,11 @@ type auth struct {
 	AuthorizationURL string   `json:"authorizationUrl,omitempty" yaml:"authorizationUrl,omitempty"`
 	TokenURL         string   `json:"tokenUrl,omitempty" yaml:"tokenUrl,omitempty"`
 	Scopes           []string `json:"scopes,omitempty" yaml:"scopes,omitempty,flow"`
+
+	DeviceURL string            `json:"deviceUrl,omitempty" yaml:"deviceUrl,omitempty"`
+	ClientURL string            `json:"clientUrl,omitempty" yaml:"clientUrl,omitempty"`
+	TokenPath string            `json:"tokenPath,omitempty" yaml:"tokenPath,omitempty"`
+	Params    map[string]string `json:"params,omitempty" yaml:"params,omitempty"`
 }
 
 // New prepares a setup for a file in dir. Paths outside dir, and all if dir is empty, stay absolute.
@@ -134,6 +139,9 @@ func (f *File) note(c sources.Config) {
 	}
 	if names := headerNames(c.Credentials); len(names) > 0 {
 		add(fmt.Sprintf("the values of its headers (%s) are sealed, and not in this file. Here, apply keeps them.", strings.Join(names, ", ")))
+	}
+	if slices.ContainsFunc(c.Credentials.Auth, func(a credentials.Auth) bool { return len(a.Params) > 0 }) {
+		add("its OAuth parameters are written as they were given. Check that they hold no credential.")
 	}
 	if len(c.Env) > 0 || len(c.Command) > 1 || strings.Contains(c.Location+c.BaseURL, "?") {
 		add("its arguments, env and URLs are written as they were given. Check that they hold no credential.")

@@ -71,6 +71,10 @@ func (req *request) setCredential() error {
 	}
 	name := entry.Config.Namespace
 	auth := req.auth(name)
+	if old := entry.Config.Credentials.Auth; auth != nil && len(old) > 0 && auth[0].Type == old[0].Type && auth[0].TokenURL == old[0].TokenURL && auth[0].ClientID == old[0].ClientID {
+		// The form has no fields for these.
+		auth[0].Params, auth[0].TokenPath, auth[0].DeviceURL, auth[0].ClientURL = old[0].Params, old[0].TokenPath, old[0].DeviceURL, old[0].ClientURL
+	}
 	set := func() error { return req.admin.SetCredentials(req.ctx, name, auth) }
 	isOwn := func(old credentials.Auth) bool { return old.Secret == auth[0].Secret }
 	if auth != nil && req.field("value") != "" && slices.ContainsFunc(entry.Config.Credentials.Auth, isOwn) {

@@ -15,6 +15,7 @@ func wording(h hint.Hint) string {
 		hint.AllowOrigin:   "Add a source for that address under Sources.",
 		hint.SetSecret:     "Set it under Secrets, with " + cmp.Or(h.Origin, "where it may go") + " among its origins.",
 		hint.LogIn:         "Choose “Log in with OAuth” on the source's page.",
+		hint.LogInByDevice: "That works only on the command line. To log in here, give the source an authorization URL.",
 		hint.Connect:       "Connect your account under “Your accounts”.",
 		hint.Authenticate:  "Give the source a credential, or log in on its page.",
 		hint.SetOAuth:      "Give its id under “Set the credential”.",
