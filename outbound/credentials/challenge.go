@@ -87,6 +87,9 @@ type Challenged interface {
 
 func (z *authorizer) Challenge(ctx context.Context, origin string, header http.Header) (lacking []string, remembered bool) {
 	c, _ := parseChallenge(header)
+	// What is stored is later shown by processes that don't know the token, and so can't mask it.
+	echoes := func(scope string) bool { return string(z.Mask([]byte(scope))) != scope }
+	c.Scopes, c.Lacking = slices.DeleteFunc(c.Scopes, echoes), slices.DeleteFunc(c.Lacking, echoes)
 	if a := z.access; !a.Profile.takesLogin() || len(a.Origins) == 0 || a.Origins[0] != origin || c.Metadata == "" && len(c.Scopes)+len(c.Lacking) == 0 {
 		return c.Lacking, false
 	}

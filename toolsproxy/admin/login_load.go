@@ -95,7 +95,7 @@ func completeAuth(kind string, auth, declared []credentials.Auth) ([]credentials
 
 // needsDiscovery reports whether a source of unknown kind was refused, and has client credentials that only an MCP server could complete.
 func (d draft) needsDiscovery(err error) bool {
-	failures, ok := err.(interface{ Unwrap() []error }) //nolint:errorlint // it has one error for each kind
+	failures, ok := err.(interface{ Unwrap() []error }) // one for each kind
 	return ok && d.config.Kind == "" && slices.ContainsFunc(d.config.Credentials.Auth, lacksTokenURL) &&
 		slices.ContainsFunc(failures.Unwrap(), func(err error) bool { return toolsproxy.Classify(err).Name == sources.AuthError })
 }

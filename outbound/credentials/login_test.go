@@ -246,3 +246,32 @@ func TestRegistrationNamesTheApplicationType(t *testing.T) {
 		}
 	}
 }
+
+func TestAChallengeIsKeptOnlyFromTheSourceAndWithoutItsToken(t *testing.T) {
+	w, _ := loggedIn(t)
+	lacks := func(origin, scopes string) {
+		w.Authorizer(shop(app)).(credentials.Challenged).Challenge(t.Context(), origin, http.Header{"Www-Authenticate": {`Bearer error="insufficient_scope", scope="` + scopes + `"`}})
+	}
+	lacks(other, "admin")
+	lacks(api, "write access-1")
+	if _, query := w.process().loginQuery(shop(app)); query.Get("scope") != "write" {
+		t.Errorf("asked for %v", query)
+	}
+}
+
+func FuzzTokenAnswer(f *testing.F) {
+	f.Add(`{"ok":true,"authed_user":{"access_token":"users-1","expires_in":60}}`, "authed_user")
+	f.Add(`{"a":{"access_token":"one"},"b":[{"access_token":2}],"":{"access_token":"x\n"}}`, "")
+	f.Fuzz(func(t *testing.T, answer, path string) {
+		w, auth := newWorld(t), app
+		if path != "" {
+			auth.TokenPath = path + ".access_token"
+		}
+		w.spy.Handle("/token", func(out http.ResponseWriter, _ *http.Request) { fmt.Fprint(out, answer) })
+		login, _ := w.loginQuery(shop(auth))
+		err := login.Finish(t.Context(), answerTo(login))
+		if has, _ := w.HasLogin(t.Context(), "shop"); has != (err == nil) {
+			t.Errorf("stored: %v, after %v", has, err)
+		}
+	})
+}
