@@ -177,6 +177,9 @@ type Text struct {
 	Description string   `json:"description,omitempty"`
 	Tags        []string `json:"tags,omitempty"`
 	Params      []string `json:"params,omitempty"`
+	// States are what a write can set: the values of its short enums, the names of its
+	// booleans, and "state" or "status" for such a field whose values aren't listed.
+	States []string `json:"states,omitempty"`
 }
 
 // A Description gives a tool's types. Its users don't change it.

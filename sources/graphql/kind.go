@@ -213,6 +213,9 @@ func (s *schema) tools(operation ast.Operation) (tools []sources.Tool) {
 		for _, arg := range f.Args {
 			tool.Text.Params = append(tool.Text.Params, arg.Name)
 		}
+		if operation == ast.Mutation {
+			tool.Text.States = s.statesOf(f)
+		}
 		tools = append(tools, tool)
 	}
 	return tools

@@ -20,6 +20,7 @@ import (
 	"github.com/dotcall/dotcall/sources/internal/jsonschema"
 	"github.com/dotcall/dotcall/sources/internal/prose"
 	"github.com/dotcall/dotcall/sources/internal/rawjson"
+	"github.com/dotcall/dotcall/sources/internal/states"
 )
 
 // A document is a stored source. Each tool is as its server wrote it. The
@@ -140,6 +141,7 @@ func newTool(d *definition, before sources.Tool, byPerson bool) sources.Tool {
 	for _, property := range jsonschema.Convert(d.raw.Get("inputSchema"), nil).Properties {
 		tool.Text.Params = append(tool.Text.Params, property.Name)
 	}
+	tool.Text.States = states.In(d.raw.Get("inputSchema"))
 	return tool
 }
 

@@ -149,7 +149,7 @@ func (l *toolLister) add(route spec.Route, key string) error {
 		Summary:    summarize(route.Text("summary"), description),
 		Deprecated: fields["deprecated"].Flag(),
 		ReadOnly:   isSafeMethod(route.Method) && !saysItChanges(operationID, route.Path),
-		Text:       sources.Text{Description: description, Tags: fields["tags"].Texts()},
+		Text:       sources.Text{Description: description, Tags: fields["tags"].Texts(), States: statesOf(l.view, route, params)},
 	}
 	for _, p := range params {
 		if p.In != "body" {
