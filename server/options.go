@@ -20,6 +20,9 @@ type Options struct {
 	// Key seals the secrets: 32 bytes in base64. The default is a file in DataDir.
 	Key string
 
+	// Model is the folder of a model for search by meaning. The default is "model" in DataDir, if that exists.
+	Model string
+
 	// Fetcher makes every outgoing request. The default is the real one, with the address guard.
 	Fetcher outbound.Fetcher
 	// Kinds are further kinds of source. Each gets search, types, policy, credentials, the journal and

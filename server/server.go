@@ -118,6 +118,9 @@ func (s *Server) assemble() (err error) {
 		Catalog: s.catalog, Rules: s.store, Vault: s.vault, Pool: s.pool,
 		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown,
 	})
+	if err := s.openModel(); err != nil {
+		return err
+	}
 	var codeDelay time.Duration
 	if opts.Database != "" { // PostgreSQL can't wipe a row
 		codeDelay = 5 * time.Second

@@ -12,6 +12,7 @@ import (
 func (s *Server) startServing() {
 	s.pool.Warm()
 	s.inBackground(s.watchSources)
+	s.inBackground(s.indexByMeaning)
 }
 
 // startScheduling does what only a process that serves HTTP does.

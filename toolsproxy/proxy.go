@@ -49,6 +49,8 @@ type Proxy struct {
 
 	indexMu sync.Mutex                       // guards indexes
 	indexes map[*sources.Entry]*search.Index // the nil entry is the built-in tools
+
+	indexer *search.Indexer // nil unless there is a model
 }
 
 // New returns a Proxy with no built-in tools.

@@ -53,7 +53,7 @@ func (p *Proxy) withScripts(ctx context.Context) (*builtins, error) {
 		}
 	}
 	b.opened = sources.NewOpened(b, slices.Concat(p.builtins.opened.Tools, tools))
-	b.scriptIndex = sync.OnceValue(func() *search.Index { return search.NewIndex(builtinNamespace, "", tools) })
+	b.scriptIndex = sync.OnceValue(func() *search.Index { return p.indexer.Index(scriptVectors, builtinNamespace, "", tools) })
 	return b, nil
 }
 

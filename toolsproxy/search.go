@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -161,7 +160,7 @@ func (p *Proxy) indexesFor(v *view, caller Caller, s Search) (indexes []*search.
 
 	p.indexMu.Lock()
 	defer p.indexMu.Unlock()
-	maps.DeleteFunc(p.indexes, func(e *sources.Entry, _ *search.Index) bool { return e != nil && v.Entry(e.Config.Namespace) != e })
+	p.dropOldIndexes(v)
 	for _, entry := range entries {
 		switch index, err := p.index(entry); {
 		case err == nil:
@@ -180,13 +179,13 @@ func (p *Proxy) index(entry *sources.Entry) (*search.Index, error) {
 	switch {
 	case p.indexes[entry] != nil:
 	case entry == nil:
-		p.indexes[nil] = search.NewIndex(builtinNamespace, "", p.builtins.opened.Tools)
+		p.indexes[nil] = p.indexer.Index(builtinNamespace, builtinNamespace, "", p.builtins.opened.Tools)
 	default:
 		tools, err := entry.ToolsWithText()
 		if err != nil {
 			return nil, err
 		}
-		p.indexes[entry] = search.NewIndex(entry.Config.Namespace, entry.Title, tools)
+		p.indexes[entry] = p.indexer.Index(entry.Config.Namespace, entry.Config.Namespace, entry.Title, tools)
 	}
 	return p.indexes[entry], nil
 }

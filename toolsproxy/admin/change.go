@@ -160,6 +160,7 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 	if err := a.opts.Catalog.Put(ctx, sources.Record{Config: l.config, Named: named}, l.Content); err != nil {
 		return nil, fmt.Errorf("storing the source: %w", err)
 	}
+	a.opts.Proxy.IndexNewSource(ctx, namespace, len(l.Tools))
 	warnings, err := a.DenyWarnings(ctx, namespace)
 	if err != nil {
 		warnings = []string{"the deny rules couldn't be checked against the new tools: " + err.Error()}

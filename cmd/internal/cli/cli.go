@@ -156,6 +156,7 @@ func (a *app) root() *cobra.Command {
 		a.searchCommand(),
 		a.describeCommand(),
 		a.typesCommand(),
+		a.modelCommand(),
 		a.sourceCommand(),
 		a.secretCommand(),
 		a.loginCommand(),

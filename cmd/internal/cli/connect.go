@@ -98,6 +98,11 @@ func (a *app) localEndpoint(globals *pflag.FlagSet) (e server.Endpoint, err erro
 			return e, err
 		}
 	}
+	if a.options.Model != "" { // the client starts dotcall in another folder
+		if a.options.Model, err = filepath.Abs(a.expandHome(a.options.Model)); err != nil {
+			return e, err
+		}
+	}
 	globals.VisitAll(func(flag *pflag.Flag) {
 		switch {
 		case !flag.Changed || flag.Name == "json":

@@ -17,7 +17,7 @@ type section struct{ title, commands string }
 // sections order the root's help. A command that is in none comes last.
 var sections = []section{
 	{"Start", "demo connect mcp serve console"},
-	{"Set up", "source secret login logout policy token apply export"},
+	{"Set up", "source secret login logout policy token model apply export"},
 	{"Call", "search describe types call run"},
 	{"Keep", "script schedule"},
 	{"Watch and decide", "runs approve deny"},

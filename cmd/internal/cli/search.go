@@ -28,6 +28,7 @@ func (a *app) searchCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.noteUnindexed()
 			return a.printFound(found)
 		}),
 	}

@@ -39,6 +39,7 @@ func (s *settings) addGlobalFlags(f *pflag.FlagSet) {
 	o := &s.options
 	f.StringVar(&o.DataDir, "data", "", "the data `folder` (default: the system's usual one)")
 	f.StringVar(&o.Database, "database", "", "a PostgreSQL `URL`, in place of SQLite")
+	f.StringVar(&o.Model, "model", "", "the `folder` of a model for search by meaning (default: the one that was pulled)")
 	f.BoolVar(&s.json, "json", false, "print JSON")
 	f.BoolVar(&s.demo, "demo", false, "first add the sample API as the source demo")
 	f.StringSliceVar(&o.AllowHosts, "allow-host", nil, "let a `host` be a loopback or private address")
@@ -91,16 +92,20 @@ func (a *app) open() (err error) {
 	return a.openWith(a.options)
 }
 
-// dataDir expands ~, because a client's config passes it on with no shell between.
 func (a *app) dataDir() (string, error) {
-	dir, home := a.options.DataDir, cmp.Or(a.Getenv("HOME"), a.Getenv("USERPROFILE"))
-	if dir == "" {
+	if a.options.DataDir == "" {
 		return a.usualDataDir()
 	}
+	return a.expandHome(a.options.DataDir), nil
+}
+
+// expandHome expands ~, because a client's config passes it on with no shell between.
+func (a *app) expandHome(dir string) string {
+	home := cmp.Or(a.Getenv("HOME"), a.Getenv("USERPROFILE"))
 	if rest, ok := strings.CutPrefix(filepath.ToSlash(dir)+"/", "~/"); ok && home != "" {
-		return filepath.Join(home, rest), nil
+		return filepath.Join(home, rest)
 	}
-	return dir, nil
+	return dir
 }
 
 func (a *app) openWith(opts server.Options) (err error) {
@@ -111,7 +116,7 @@ func (a *app) openWith(opts server.Options) (err error) {
 	if err != nil {
 		return err
 	}
-	opts.DiscardResponses = !a.keepResponses
+	opts.DiscardResponses, opts.Model = !a.keepResponses, a.expandHome(opts.Model)
 	opts.Key, opts.Fetcher = a.Getenv("DOTCALL_KEY"), demo.Beside(outbound.NewFetcher(outbound.FetcherOptions{RootCAs: roots}))
 	a.srv, err = server.New(opts)
 	return err

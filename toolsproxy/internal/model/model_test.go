@@ -143,7 +143,7 @@ func TestAgreesWithAnotherRuntime(t *testing.T) {
 
 func BenchmarkEncode(b *testing.B) {
 	encoder := realEncoder(b)
-	for name, words := range map[string]int{"short query": 6, "longest query": 28, "longest tool": 46} {
+	for name, words := range map[string]int{"short query": 6, "longest query": 22, "longest tool": 46} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				if _, err := encoder.Encode(strings.Repeat("word ", words), maxTokens); err != nil {

@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -26,6 +27,7 @@ type Hit struct {
 type candidate struct {
 	score       float32
 	index, tool int32
+	unasked     bool // it destroys, and the query doesn't ask for that
 }
 
 // Find gives one page of hits, the best first, and the number on all pages.
@@ -77,24 +79,44 @@ func rank(indexes []*Index, q Query, in *intent) (found []candidate) {
 		plans[i] = planFor(c, indexes)
 	}
 	address := addressIn(q.Text)
-	var top float32
+	var named []candidate
+	var top float32 // of those that may come first
 	for place, index := range indexes {
 		exact := index.addressed(address)
 		for tool, score := range exact {
 			if q.keeps(index, tool) {
-				found = append(found, candidate{score, int32(place), int32(tool)})
+				named = append(named, candidate{score: score, index: int32(place), tool: int32(tool)})
 			}
 		}
-		share := float32(1)
-		if len(in.named) > 0 && !slices.Contains(in.named, index) {
-			share = otherSource
+		share, least := in.shareOf(index), float32(leastShare)
+		if index.vectors.Load() != nil { // meaning may yet raise a low score
+			least = 0
 		}
-		index.score(in, plans, place, func(tool int, score float32) {
-			if score *= share; score >= top*leastShare && exact[tool] == 0 && q.keeps(index, tool) {
-				top = max(top, score)
-				found = append(found, candidate{score, int32(place), int32(tool)})
+		index.score(in, plans, place, func(tool int, score float32, unasked bool) {
+			if score *= share; score >= top*least && exact[tool] == 0 && q.keeps(index, tool) {
+				if !unasked {
+					top = max(top, score)
+				}
+				found = append(found, candidate{score, int32(place), int32(tool), unasked})
 			}
 		})
+	}
+	if len(named) == 0 {
+		if m, ok := meaningOf(q.Text, indexes, plans, top); ok {
+			found = m.addTo(found, indexes, q, in)
+		}
+	}
+	if q.Method != http.MethodDelete {
+		found = holdBack(found, in.action)
+	}
+	return append(strongest(found), named...)
+}
+
+// strongest drops the candidates that are far behind the best.
+func strongest(found []candidate) []candidate {
+	var top float32
+	for _, c := range found {
+		top = max(top, c.score)
 	}
 	return slices.DeleteFunc(found, func(c candidate) bool { return c.score < top*leastShare })
 }

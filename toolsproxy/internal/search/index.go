@@ -9,6 +9,8 @@
 //     general operation ahead of its special cases;
 //   - whether it does what the query's verb asks.
 //
+// With a model, an [Indexer] adds a fourth: how near its meaning is to the query's.
+//
 // The figures are in weights.go, and what is known of words is in the lexicon folder.
 package search
 
@@ -16,11 +18,13 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/dotcall/dotcall/sources"
+	"github.com/dotcall/dotcall/toolsproxy/internal/model"
 )
 
-// An Index is one revision of a source, ready to search. It never changes.
+// An Index is one revision of a source, ready to search. Only its vectors come later.
 type Index struct {
 	namespace string
 	names     []string // what a query may call the source
@@ -30,12 +34,19 @@ type Index struct {
 	terms    []term // sorted by text
 	byStem   []int32
 	postings []posting
+
+	indexer *Indexer
+	vectors atomic.Pointer[[]model.Vector] // by tool; nil until all are there
+	settled chan struct{}                  // closed once vectors or failure is set
+	failure error
 }
 
 // traits are what ranking knows of an operation apart from its words.
 type traits struct {
 	action action
 	prior  float32
+	// destroys says that it deletes, revokes or takes away.
+	destroys bool
 }
 
 type term struct {
@@ -71,7 +82,7 @@ func NewIndex(namespace, title string, tools []sources.Tool) *Index {
 		tools:     slices.Clone(tools),
 		traits:    make([]traits, len(tools)),
 	}
-	slices.SortStableFunc(index.tools, func(a, b sources.Tool) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(index.tools, compareNames)
 	r := newReader()
 	for i := range index.tools {
 		index.traits[i] = r.read(&index.tools[i])
@@ -80,6 +91,8 @@ func NewIndex(namespace, title string, tools []sources.Tool) *Index {
 	index.post(r, index.layOut(r))
 	return index
 }
+
+func compareNames(a, b sources.Tool) int { return strings.Compare(a.Name, b.Name) }
 
 func sourceNames(namespace, title string) []string {
 	names := []string{termOf(squash(namespace))}
@@ -143,7 +156,7 @@ func (x *Index) post(r *reader, places []int32) {
 		}
 		for _, use := range uses {
 			t := &x.terms[places[use.term]]
-			t.prominent = t.prominent || use.strength >= leadStrength
+			t.prominent = t.prominent || use.strength >= leadStrength && !isState(t.text)
 			t.isHead = t.isHead || use.marks&pathHead != 0
 			x.postings[t.end] = posting{
 				tool:     int32(tool),

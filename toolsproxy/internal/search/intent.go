@@ -9,6 +9,7 @@ import (
 type intent struct {
 	action   action // none if the query doesn't say
 	many     bool   // it has no verb, and speaks of several things
+	licence  licence
 	concepts []concept
 	named    []*Index // the sources that the query names
 }
@@ -27,6 +28,10 @@ func parse(text string, indexes []*Index) intent {
 	var in intent
 	tokens := in.takeSources(tokenize(text, indexes), indexes)
 	verbAt := in.takeVerb(tokens)
+	in.licence = licenceOf(tokens, verbAt, in.action)
+	if in.action == 0 && in.licence == anyLoss {
+		in.action = deleting
+	}
 	head := headOf(tokens, verbAt)
 	kind := -1
 	if verbAt < 0 { // a command already says what it wants
@@ -52,7 +57,7 @@ func parse(text string, indexes []*Index) intent {
 			c.terms = slices.DeleteFunc(c.terms, func(r relative) bool { return theLexicon().verbs[r.term].action == 0 })
 		case i == verbAt:
 			c.weight, c.marks = verbWeight, leadVerb|pathHead
-			c.terms = append(c.terms, doers(c.terms)...)
+			c.terms = slices.Concat(c.terms, doers(c.terms), statesFor(c.terms, in.action), undone(t.term, in.action))
 		case t.proper:
 			c.weight = properWeight
 		case i == kind || i == head && kind < 0:
@@ -61,6 +66,10 @@ func parse(text string, indexes []*Index) intent {
 			c.weight = contextWeight
 		case i == 0:
 			c.marks = leadVerb // it may be a verb that the lexicon lacks
+			c.terms = append(c.terms, relative{stateTerm(t.term), t.trust})
+		}
+		if verbAt >= 0 && i > verbAt && t.role == content && namesState(tokens[verbAt].verb) {
+			c.terms = append(c.terms, relative{stateTerm(t.term), t.trust})
 		}
 		in.add(c)
 	}
@@ -248,6 +257,14 @@ func (in *intent) count(plural bool) {
 	default:
 		in.action &^= listing
 	}
+}
+
+// shareOf is what is left of the scores in a source, given the sources that the query names.
+func (in *intent) shareOf(index *Index) float32 {
+	if len(in.named) > 0 && !slices.Contains(in.named, index) {
+		return otherSource
+	}
+	return 1
 }
 
 // fit is what is left of a score, given what an operation does.

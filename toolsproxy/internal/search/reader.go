@@ -70,13 +70,17 @@ func (r *reader) split(text string) []word {
 func (r *reader) learn(spelling string) word {
 	folded := fold(spelling)
 	text := termOf(folded)
+	return word{term: r.number(text), role: r.lex.roles[folded], verb: r.lex.verbs[text], plural: isPlural(folded)}
+}
+
+func (r *reader) number(text string) int32 {
 	id, ok := r.ids[text]
 	if !ok {
 		id = int32(len(r.terms))
 		r.ids[text] = id
 		r.terms = append(r.terms, readTerm{text: text})
 	}
-	return word{term: id, role: r.lex.roles[folded], verb: r.lex.verbs[text], plural: isPlural(folded)}
+	return id
 }
 
 func (r *reader) note(w word, strength float32) *use {
@@ -134,16 +138,15 @@ func (r *reader) read(tool *sources.Tool) traits {
 	for _, param := range tool.Text.Params[:min(len(tool.Text.Params), maxParams)] {
 		r.noteAll(param, paramStrength)
 	}
+	does := actionOf(tool, cmp.Or(said, r.verbIn(ownName)), end)
+	r.noteStates(tool.Text.States, does)
 	r.uses = append(r.uses, slices.Clone(r.current))
 
-	if said == 0 {
-		said = r.verbIn(ownName)
-	}
 	prior := float32(math.Pow(perSegment, float64(min(end.segments, 12))))
 	if tool.Deprecated {
 		prior *= deprecated
 	}
-	return traits{action: actionOf(tool, said, end), prior: prior}
+	return traits{action: does, prior: prior, destroys: does&deleting != 0 || does&writing != 0 && r.nameDestroys(ownName)}
 }
 
 // splitName drops the "post" of a name that only repeats its method and path, where it doesn't mean "send".

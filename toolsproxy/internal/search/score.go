@@ -91,12 +91,14 @@ type tally struct {
 	best, phrase float32
 	at           uint8
 	major        bool
+	// licensed says that the query asks for it, even if it destroys.
+	licensed bool
 }
 
 var tallyPool = sync.Pool{New: func() any { return new([]tally) }}
 
 // score yields each operation of the index at a place that matches, with its score.
-func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, score float32)) {
+func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, score float32, unasked bool)) {
 	room := tallyPool.Get().(*[]tally)
 	defer tallyPool.Put(room)
 	*room = slices.Grow((*room)[:0], len(x.tools))
@@ -109,7 +111,7 @@ func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, 
 			// Two concepts can share a term, which accounts for its part of a title only once.
 			cover := max(0, m.weight-covered[m.term])
 			covered[m.term] += cover
-			x.tally(tallies, &plans[i], uint8(i), m, cover/255)
+			x.tally(tallies, &plans[i], uint8(i), m, cover/255, in.licence)
 		}
 	}
 	var fits [1 << 7]float32 // by action, filled as they come
@@ -127,11 +129,11 @@ func (x *Index) score(in *intent, plans []plan, place int, yield func(tool int, 
 			fit = 1
 		}
 		gain := 1 + titleGain*min(t.title, 1) + pathGain*min(t.path, 1) + headGain*t.head + leadGain*t.lead
-		yield(tool, t.match*gain*fit*x.traits[tool].prior)
+		yield(tool, t.match*gain*fit*x.traits[tool].prior, x.traits[tool].destroys && in.licence != anyLoss && !t.licensed)
 	}
 }
 
-func (x *Index) tally(tallies []tally, p *plan, number uint8, m match, cover float32) {
+func (x *Index) tally(tallies []tally, p *plan, number uint8, m match, cover float32, l licence) {
 	worth := p.worth * m.weight / m.parts / 255
 	for _, post := range x.postings[m.term.start:m.term.end] {
 		t := &tallies[post.tool]
@@ -150,6 +152,9 @@ func (x *Index) tally(tallies []tally, p *plan, number uint8, m match, cover flo
 		t.title += cover * float32(post.title)
 		t.path += cover * float32(post.path)
 		t.major = t.major || !p.minor
+		if p.marks&leadVerb != 0 && x.traits[post.tool].destroys {
+			t.licensed = t.licensed || l.licenses(m, post.marks)
+		}
 		if marks := post.marks & p.marks; marks&leadVerb != 0 && !p.minor {
 			t.lead = max(t.lead, m.weight)
 		} else if marks&^leadVerb != 0 {

@@ -62,8 +62,10 @@ func isKnown(indexes []*Index, text string) bool {
 	if lex := theLexicon(); lex.has(lex.baseOf(text)) {
 		return true
 	}
-	stem := stemOf(text)
-	return slices.ContainsFunc(indexes, func(x *Index) bool { return len(x.family(stem)) > 0 || slices.Contains(x.names, text) })
+	stem, state := stemOf(text), stateTerm(text)
+	return slices.ContainsFunc(indexes, func(x *Index) bool {
+		return len(x.family(stem)) > 0 || x.term(state) != nil || slices.Contains(x.names, text)
+	})
 }
 
 // correct finds the nearest term, and of those the commonest. Apart from a swap, it trusts the first letter.

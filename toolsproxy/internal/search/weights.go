@@ -16,14 +16,15 @@ const (
 
 // How far another term can stand for a query's word.
 const (
-	sameWeight    = 0.95
-	stemWeight    = 0.8
-	typoWeight    = 0.8
-	likeWeight    = 0.75
-	hintWeight    = 0.65
-	formWeight    = 0.95 // of a relative of the word's plain form
-	distantWeight = 0.7  // of a relative's relative
-	prefixWeight  = 0.6
+	sameWeight     = 0.95
+	stemWeight     = 0.8
+	typoWeight     = 0.8
+	likeWeight     = 0.75
+	hintWeight     = 0.65
+	formWeight     = 0.95 // of a relative of the word's plain form
+	distantWeight  = 0.7  // of a relative's relative
+	prefixWeight   = 0.6
+	unlistedWeight = 0.5 // of a state field whose values aren't listed
 )
 
 // How much a query's word matters, by its part in the query.
@@ -58,6 +59,12 @@ const (
 	deprecated   = 0.75
 	perSegment   = 0.985
 	otherSource  = 0.5
+)
+
+// How meaning joins words: see meaningOf.
+const (
+	literalMatch     = 1.4  // times a query's worth: nine literal queries in ten score more
+	chanceSimilarity = 0.15 // which texts that have nothing in common reach
 )
 
 // leastShare of the best score is what an operation needs to count as a hit.
