@@ -61,12 +61,16 @@ func readQueries(b *testing.B, path string) (queries []labelledQuery) {
 // BenchmarkSearchQuality reports how often a right operation is first, and among the first five.
 func BenchmarkSearchQuality(b *testing.B) {
 	queries := readQueries(b, cmp.Or(os.Getenv("DOTCALL_BENCH_QUERIES"), "testdata/search-held-out.txt"))
-	home, namespaces := harness.NewHome(b), map[string]string{}
+	model := os.Getenv("DOTCALL_BENCH_MODEL")
+	home, namespaces := harness.NewHome(b, "DOTCALL_MODEL="+model), map[string]string{}
 	for _, q := range queries {
 		if namespaces[q.document] == "" {
 			namespaces[q.document] = fmt.Sprint("s", len(namespaces))
 			addForSearch(home, namespaces[q.document], searchDocument(b, q.document))
 		}
+	}
+	if model != "" {
+		home.Run("model", "index")
 	}
 	client, _ := home.Stdio(harness.ClientOptions{})
 	placeholder := regexp.MustCompile(`\{[^}]*\}`)

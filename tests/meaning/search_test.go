@@ -3,6 +3,7 @@ package meaning
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/gofrs/flock"
@@ -21,6 +22,7 @@ func TestASmallSourceIsFoundByMeaningAtOnce(t *testing.T) {
 	wantHits(t, plain, "drizzle", "")
 	wantHits(t, client, "drizzle", "forecast")
 	wantHits(t, client, "lasagna", "recipe visit")
+	wantHits(t, client, strings.Repeat("so ", 30)+"drizzle", "forecast")
 	wantHits(t, client, "zebra", "")
 	wantHits(t, client, "poodle", "visit demolish") // the delete is nearer in meaning
 	for _, literal := range []string{"find a recipe", "delete a kennel", "GET /kennel", "town.t.visit"} {

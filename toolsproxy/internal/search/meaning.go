@@ -2,6 +2,7 @@ package search
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/dotcall/dotcall/toolsproxy/internal/model"
 )
@@ -24,8 +25,17 @@ func meaningOf(text string, indexes []*Index, plans []plan, best float32) (m mea
 	if m.weight <= 0 || len(indexes) == 0 || slices.ContainsFunc(indexes, func(x *Index) bool { return x.vectors.Load() == nil }) {
 		return m, false
 	}
-	m.vector = indexes[0].indexer.encodeQuery(text)
+	m.vector = indexes[0].indexer.encodeQuery(gist(text))
 	return m, len(m.vector.Bytes()) > 0
+}
+
+// gist drops the small words of a query that is too long for the model to read to its end.
+func gist(text string) string {
+	words := strings.Fields(text)
+	if len(words) < queryTokens*3/4 { // a word takes a token and a third
+		return text
+	}
+	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return theLexicon().roles[fold(word)] != content }), " ")
 }
 
 // addTo raises the scores of the operations that are like the query, and adds those that its words didn't find.
