@@ -174,7 +174,7 @@ func (a *app) indexByMeaning(ctx context.Context) error {
 // noteUnindexed is for a command that ends before the background work does.
 func (a *app) noteUnindexed() {
 	if n := a.srv.Proxy().Unindexed(); n > 0 {
-		a.notef("This search went by words alone, with %s still to index by meaning. Run `dotcall model index`.\n", plural(n, "tool"))
+		a.notef("Search goes by words alone, with %s still to index by meaning. Run `dotcall model index`.\n", plural(n, "tool"))
 	}
 }
 

@@ -23,12 +23,12 @@ func (a *app) searchCommand() *cobra.Command {
   dotcall search --source demo --method POST
   dotcall search --source demo --code 'return Object.keys(spec.paths)'`,
 		RunE: a.withServer(func(ctx context.Context, words []string) error {
+			defer a.noteUnindexed()
 			search.Query = strings.Join(words, " ")
 			found, err := a.srv.Runs().Search(ctx, server.LocalCaller(), search)
 			if err != nil {
 				return err
 			}
-			a.noteUnindexed()
 			return a.printFound(found)
 		}),
 	}

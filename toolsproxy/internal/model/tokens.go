@@ -26,15 +26,14 @@ func checkVocabulary(text []byte, size int) error {
 	lines, missing := 0, map[string]bool{opening: true, closing: true, unknown: true}
 	for line := range bytes.Lines(bytes.TrimRight(text, "\r\n")) {
 		lines++
-		if line[0] == '[' {
-			delete(missing, string(bytes.TrimRight(line, "\r\n")))
+		token := string(bytes.TrimRight(line, "\r\n"))
+		if token == "A" {
+			return errors.New("it has capital letters, and only an uncased model can be run")
 		}
+		delete(missing, token)
 	}
 	if lines > size {
 		return fmt.Errorf("it has more tokens than the %d that config.json gives", size)
-	}
-	if bytes.Contains(text, []byte("\nA\n")) {
-		return errors.New("it has capital letters, and only an uncased model can be run")
 	}
 	if len(missing) > 0 {
 		return fmt.Errorf("it must have the tokens %s, %s and %s", opening, closing, unknown)

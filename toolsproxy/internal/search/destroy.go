@@ -1,8 +1,11 @@
 package search
 
 import (
+	"net/http"
 	"slices"
 	"strings"
+
+	"github.com/dotcall/dotcall/sources"
 )
 
 // A licence says which destructive operations a query asks for.
@@ -15,6 +18,25 @@ const (
 	ownThing
 	anyLoss
 )
+
+// sharedSummaries marks the operations that have one summary with their path's DELETE, such as
+// "Write, read and delete data". It doesn't say what any one of them does.
+func sharedSummaries(tools []sources.Tool) []bool {
+	type key struct{ path, summary string }
+	deletes := map[key]int{}
+	for i, tool := range tools {
+		if tool.Method == http.MethodDelete && tool.Summary != "" {
+			deletes[key{tool.Path, tool.Summary}] = i
+		}
+	}
+	shared := make([]bool, len(tools))
+	for i, tool := range tools {
+		if other, ok := deletes[key{tool.Path, tool.Summary}]; ok && other != i {
+			shared[i], shared[other] = true, true
+		}
+	}
+	return shared
+}
 
 // nameDestroys is for an operation such as "trash", whose title says only that it moves a message.
 func (r *reader) nameDestroys(name string) bool {
@@ -48,7 +70,8 @@ func licenceOf(tokens []token, verbAt int, asked action) licence {
 
 // licenses says whether a match of the query's verb, with these marks, makes a destructive operation one that was asked for.
 func (l licence) licenses(m match, marks mark) bool {
-	return l == ownThing && marks != 0 || marks&leadVerb != 0 && !theLexicon().verbs[m.term.text].plain
+	v := theLexicon().verbs[m.term.text]
+	return l == ownThing && marks != 0 || marks&leadVerb != 0 && !v.plain && v.action&(creating|reading) == 0
 }
 
 // undone names what a verb such as "unassign" takes away, since an API may call that "remove an assignee".

@@ -25,6 +25,11 @@ jobs.cancel     POST   /jobs/{id}/cancel      Cancel a job
 jobs.create     POST   /jobs                  Create a job
 kv.put          POST   /kv/data/{path}        Configure the data at a location in the vault
 kv.destroy      POST   /kv/secrets/{path}     Permanently removes a kv secret
+box.delete      DELETE /box/{name}            Write, read and delete parcels
+box.read        GET    /box/{name}            Write, read and delete parcels
+box.write       POST   /box/{name}            Write, read and delete parcels
+rules.delete    DELETE /rules/{name}          Manage rules
+rules.read      GET    /rules/{name}          Manage rules
 keys.delete     DELETE /keys/{id}             Delete a key
 keys.purge      POST   /keys/purge            Purge keys`
 
@@ -50,7 +55,7 @@ func TestDestroysOnlyWhenAsked(t *testing.T) {
 	wantFirst(t, desk(nil), map[string]string{
 		"close a case": "cases.update", "deactivate a case": "cases.update", "leave a note": "notes.create",
 		"close a case without deleting it": "cases.update", "close a case, don't delete it": "cases.update",
-		"write a kv secret": "kv.put", "a letter": "mail.send",
+		"write a kv secret": "kv.put", "a letter": "mail.send", "write a parcel": "box.write", "manage rules": "rules.read",
 
 		"delete a case": "cases.delete", "case deletion": "cases.delete", "get rid of a case": "cases.delete",
 		"this case is spam so please erase it": "cases.delete", "trash a letter": "mail.trash",

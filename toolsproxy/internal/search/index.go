@@ -83,9 +83,9 @@ func NewIndex(namespace, title string, tools []sources.Tool) *Index {
 		traits:    make([]traits, len(tools)),
 	}
 	slices.SortStableFunc(index.tools, compareNames)
-	r := newReader()
+	r, shared := newReader(), sharedSummaries(index.tools)
 	for i := range index.tools {
-		index.traits[i] = r.read(&index.tools[i])
+		index.traits[i] = r.read(&index.tools[i], shared[i])
 		index.tools[i].Text = sources.Text{}
 	}
 	index.post(r, index.layOut(r))

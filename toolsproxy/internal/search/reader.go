@@ -115,12 +115,12 @@ func (r *reader) noteProse(text string) {
 	}
 }
 
-func (r *reader) read(tool *sources.Tool) traits {
+func (r *reader) read(tool *sources.Tool, sharesSummary bool) traits {
 	r.current = r.current[:0]
 	lead, rest := firstSentence(withoutLinks(tool.Text.Description))
 	group, ownName := splitName(tool)
 	title, more := firstSentence(withoutPreamble(withoutLinks(cmp.Or(tool.Summary, lead))))
-	if len(title) > maxTitle || !r.opensWithContent(title) {
+	if sharesSummary || len(title) > maxTitle || !r.opensWithContent(title) {
 		r.noteAll(title, leadStrength)
 		title = ownName
 	}
