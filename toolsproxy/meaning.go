@@ -66,7 +66,7 @@ func (p *Proxy) IndexByMeaning(ctx context.Context) error {
 //
 // Deprecated: for use inside dotcall only.
 func (p *Proxy) IndexNewSource(ctx context.Context, namespace string, tools int) {
-	const small, patience = 500, 10 * time.Second
+	const patience = 10 * time.Second
 	if p.indexer == nil {
 		return
 	}
@@ -74,7 +74,7 @@ func (p *Proxy) IndexNewSource(ctx context.Context, namespace string, tools int)
 	if err != nil || v.Entry(namespace) == nil {
 		return
 	}
-	if index, err := p.lockAndIndex(v, v.Entry(namespace)); err == nil && tools <= small {
+	if index, err := p.lockAndIndex(v, v.Entry(namespace)); err == nil && tools <= search.SmallSource {
 		ctx, cancel := context.WithTimeout(ctx, patience)
 		defer cancel()
 		_ = index.Wait(ctx) // the source is stored either way, and the indexer logs a failure

@@ -18,6 +18,9 @@ const (
 	queryTokens = 24
 	toolTokens  = 48
 
+	// SmallSource is how many tools take a few seconds to encode.
+	SmallSource = 500
+
 	fewTools  = 4   // missing vectors, which take too little time to leave to the background
 	saveEvery = 200 // vectors, so that a process which is killed loses little
 )
@@ -29,7 +32,7 @@ type Indexer struct {
 	model   *model.Model
 	folder  string
 	logger  *slog.Logger
-	turns   chan struct{} // holds a value for each tool that is being encoded
+	turns   chan struct{} // holds a value for each goroutine that is encoding
 	waiting atomic.Int64  // tools
 	running sync.WaitGroup
 
@@ -97,9 +100,15 @@ func (n *Indexer) fillInTurn(file *vectorFile, counted int) error {
 	defer func() { n.waiting.Add(int64(-counted)) }()
 	defer file.lock(n.ctx)()
 	file.read()
+	// A small source keeps its turn to the end, and a large one gives way after each tool.
+	small := counted <= SmallSource
+	if small {
+		defer n.takeTurn()()
+	}
 	return n.fill(file, func(tool int) error {
-		n.turns <- struct{}{}
-		defer func() { <-n.turns }()
+		if !small {
+			defer n.takeTurn()()
+		}
 		if err := n.ctx.Err(); err != nil {
 			return err
 		}
@@ -107,6 +116,11 @@ func (n *Indexer) fillInTurn(file *vectorFile, counted int) error {
 		defer n.waiting.Add(-1)
 		return file.encode(tool)
 	})
+}
+
+func (n *Indexer) takeTurn() (end func()) {
+	n.turns <- struct{}{}
+	return func() { <-n.turns }
 }
 
 // fill encodes the tools that have no vector, and keeps what it has done even if it fails.
