@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// The tile is in Y0 to Y11, two registers to a row, and a row of b is in Y12 and Y13.
+// With AVX2, the tile is in Y0 to Y11, two registers to a row, and a row of b is in Y12 and Y13.
 
 #define LOAD(left, right) \
 	VMOVUPS (AX), left    \
@@ -17,8 +17,8 @@
 	VMOVUPS right, 32(DI) \
 	ADDQ    R8, DI
 
-// func addTileVectorised(sum, a, b *float32, sumStride, aStride, bStride, depth int)
-TEXT ·addTileVectorised(SB), NOSPLIT, $0-56
+// func addTileAVX2(sum, a, b *float32, sumStride, aStride, bStride, depth int)
+TEXT ·addTileAVX2(SB), NOSPLIT, $0-56
 	MOVQ sum+0(FP), DI
 	MOVQ a+8(FP), SI
 	MOVQ b+16(FP), DX
@@ -62,5 +62,58 @@ next:
 	STORE(Y6, Y7)
 	STORE(Y8, Y9)
 	STORE(Y10, Y11)
+	VZEROUPPER
+	RET
+
+// With AVX-512, the tile is in Z0 to Z5, and a row of b is in Z6.
+
+#define FINISH(row) \
+	VADDPS  (DI), row, row \
+	VMOVUPS row, (DI)      \
+	ADDQ    R8, DI
+
+// func addTileAVX512(sum, a, b *float32, sumStride, aStride, bStride, depth int)
+TEXT ·addTileAVX512(SB), NOSPLIT, $0-56
+	MOVQ sum+0(FP), DI
+	MOVQ a+8(FP), SI
+	MOVQ b+16(FP), DX
+	MOVQ sumStride+24(FP), R8
+	MOVQ aStride+32(FP), R9
+	MOVQ bStride+40(FP), R10
+	MOVQ depth+48(FP), CX
+	SHLQ $2, R8               // the strides, in bytes
+	SHLQ $2, R9
+	SHLQ $2, R10
+	LEAQ (SI)(R9*2), BX       // a's fourth row
+	ADDQ R9, BX
+
+	VPXORD Z0, Z0, Z0
+	VPXORD Z1, Z1, Z1
+	VPXORD Z2, Z2, Z2
+	VPXORD Z3, Z3, Z3
+	VPXORD Z4, Z4, Z4
+	VPXORD Z5, Z5, Z5
+
+next:
+	PREFETCHT0       4096(DX)
+	VMOVUPS          (DX), Z6
+	VFMADD231PS.BCST (SI), Z6, Z0
+	VFMADD231PS.BCST (SI)(R9*1), Z6, Z1
+	VFMADD231PS.BCST (SI)(R9*2), Z6, Z2
+	VFMADD231PS.BCST (BX), Z6, Z3
+	VFMADD231PS.BCST (BX)(R9*1), Z6, Z4
+	VFMADD231PS.BCST (BX)(R9*2), Z6, Z5
+	ADDQ             $4, SI
+	ADDQ             $4, BX
+	ADDQ             R10, DX
+	DECQ             CX
+	JNZ              next
+
+	FINISH(Z0)
+	FINISH(Z1)
+	FINISH(Z2)
+	FINISH(Z3)
+	FINISH(Z4)
+	FINISH(Z5)
 	VZEROUPPER
 	RET
