@@ -121,6 +121,9 @@ func (s *Server) assemble() (err error) {
 		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown, Learn: !opts.DiscardResponses,
 	})
 	s.onClose(func() error { s.proxy.Close(); return nil })
+	if err := s.openModel(); err != nil {
+		return err
+	}
 	var codeDelay time.Duration
 	if opts.Database != "" { // PostgreSQL can't wipe a row
 		codeDelay = 5 * time.Second
