@@ -103,21 +103,40 @@ func (v *view) eachMatch(rule Rule, visit func(namespace string, source sources.
 
 // Coverage counts the tools that a stored rule matches, and those among them for which another rule always says otherwise.
 func (p *Proxy) Coverage(ctx context.Context, rule Rule) (matched, overruled int, err error) {
+	reach, err := p.Reach(ctx, rule)
+	return reach.Matched, reach.Overruled, err
+}
+
+// A Reach is what [Proxy.Coverage] counts, with the rules that overrule.
+//
+// Deprecated: for use inside dotcall only.
+type Reach struct {
+	Matched, Overruled int
+	Winners            []Rule
+}
+
+// Reach returns how far a stored rule reaches.
+//
+// Deprecated: for use inside dotcall only.
+func (p *Proxy) Reach(ctx context.Context, rule Rule) (reach Reach, err error) {
 	v, err := p.current(ctx)
 	if err != nil {
-		return 0, 0, err
+		return reach, err
 	}
 	err = v.eachMatch(rule, func(namespace string, _ sources.Source, tool *sources.Tool) bool {
-		matched++
+		reach.Matched++
 		winner := slices.IndexFunc(v.rules.All, func(r Rule) bool {
 			return r == rule || r.When == "" && policy.IsFor(r, policy.Who{Name: rule.Caller}) && policy.Matches(r, namespace, tool)
 		})
 		if winner >= 0 && v.rules.All[winner].Action != rule.Action {
-			overruled++
+			reach.Overruled++
+			if !slices.Contains(reach.Winners, v.rules.All[winner]) {
+				reach.Winners = append(reach.Winners, v.rules.All[winner])
+			}
 		}
 		return true
 	})
-	return matched, overruled, err
+	return reach, err
 }
 
 // Misspelt warns of the arguments that a rule's condition reads, and that none of its tools has.

@@ -30,7 +30,7 @@ func (v *Vault) For(holder string) *Vault {
 			}
 			v.own.CompareAndDelete(holder, known)
 		}
-		own := &Vault{storage: v.storage, holder: holder}
+		own := &Vault{storage: v.storage, known: &knownValues{}, holder: holder}
 		pointer, all := weak.Make(own), &v.own
 		if _, lost := all.LoadOrStore(holder, pointer); !lost {
 			runtime.AddCleanup(own, func(holder string) { all.CompareAndDelete(holder, pointer) }, holder)

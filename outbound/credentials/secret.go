@@ -99,6 +99,29 @@ func (v *Vault) Bind(ctx context.Context, name string, origins []string) error {
 	})
 }
 
+// Unbind keeps a secret from going to some of its origins.
+//
+// Deprecated: for use inside dotcall only.
+func (v *Vault) Unbind(ctx context.Context, name string, urls []string) error {
+	origins, err := parseOrigins(urls)
+	if err := cmp.Or(checkName(name), err); err != nil {
+		return err
+	}
+	record := v.record(name)
+	return v.locked(ctx, record, func() error {
+		old, err := load[Secret](ctx, v, record)
+		if old == nil {
+			return unusable(name, err)
+		}
+		for _, origin := range origins {
+			if !slices.Contains(old.origins, origin) {
+				return errorf("the secret %s is not bound to %s, so nothing was changed. It goes to %s", name, origin, cmp.Or(strings.Join(old.origins, ", "), "no origin"))
+			}
+		}
+		return v.save(ctx, record, old.value, slices.DeleteFunc(union(old.origins), func(origin string) bool { return slices.Contains(origins, origin) }))
+	})
+}
+
 // rewrite saves what choose makes of the stored secret, with more origins, unless that is what is stored.
 func (v *Vault) rewrite(ctx context.Context, name string, urls []string, choose func(old *opened[Secret], err error) (*Secret, error)) error {
 	if err := checkName(name); err != nil {

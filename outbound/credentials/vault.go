@@ -72,7 +72,7 @@ func errorf(format string, args ...any) error { return &Error{fmt.Sprintf(format
 // A Vault is safe for concurrent use.
 type Vault struct {
 	*storage
-	known knownValues
+	known *knownValues
 	// holder is set in a person's own vault. See [Vault.For].
 	holder string
 }
@@ -108,7 +108,7 @@ func NewVault(opts Options) (*Vault, error) {
 	if opts.Getenv == nil {
 		opts.Getenv = os.Getenv
 	}
-	v := &Vault{storage: &storage{opts: opts}}
+	v := &Vault{storage: &storage{opts: opts}, known: &knownValues{}}
 	v.shared = v
 	v.Forget()
 	return v, nil

@@ -99,7 +99,7 @@ func TestACredentialIsSetRotatedAndNeverShown(t *testing.T) {
 	v.submit("/sources/shop/credential", form{"auth": "apiKey", "in": "header", "keyName": "X-Key", "secret": "shop_secret", "value": "second-value"}).lacks("-value")
 	v.post("/sources/shop/credential", form{"auth": "apiKey", "secret": "shop_secret", "value": "lost-value"}).want(rejected)
 	sent("second-value")
-	v.submit("/secrets", form{"name": "shop_secret", "value": "third-value"}).want(http.StatusOK, s.api.URL).lacks("-value")
+	v.submit("/secrets", form{"name": "shop_secret", "value": "third-value", "told": "shop"}).want(http.StatusOK, s.api.URL).lacks("-value")
 	sent("third-value")
 	v.submit("/sources/shop/credential", form{"auth": ""}).want(http.StatusOK, "Removed the credential")
 	sent("")
@@ -142,7 +142,7 @@ func TestConditionsAndMarksTakeEffect(t *testing.T) {
 	token := v.post("/tokens", form{"name": "ci", "when": "args.id == 2"}).find(`(dc_\w+)`)
 	harness.ConnectHTTP(t, s.URL, token, harness.ClientOptions{}).WantError(`await tools.shop.orders.get({id: 1})`, "DeniedError", "args.id == 2")
 
-	v.submit("/sources/shop/marks", form{"marks": "1", "writes": "orders.get"}).want(http.StatusOK)
+	v.submit("/sources/shop/settings", form{"writes": "orders.get"}).want(http.StatusOK)
 	runID, id := s.pause(`await tools.shop.orders.get({id: 3})`)
 	v.submit("/approvals/"+id, form{"choice": "caller"}).want(http.StatusOK)
 	s.agent.Resume(runID)

@@ -71,6 +71,10 @@ type look struct {
 
 func (b *browser) inspect(name, path string) {
 	b.open(path)
+	b.inspectOpen(name)
+}
+
+func (b *browser) inspectOpen(name string) {
 	for _, l := range []look{{"light", "light", 1280, 800}, {"dark", "dark", 1280, 800}, {"phone", "light", 375, 740}} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.scheme}}})
 		b.must(err)

@@ -59,6 +59,16 @@ func (a *Admin) RemoveSecret(ctx context.Context, name string) error {
 	return a.Secrets().Remove(a.changing(ctx, "remove", "secret", name), name)
 }
 
+// UnbindSecret keeps a secret from going to some of its origins.
+//
+// Deprecated: for use inside dotcall only.
+func (a *Admin) UnbindSecret(ctx context.Context, name string, origins []string) error {
+	if err := a.mayChangeCredentials(); err != nil {
+		return err
+	}
+	return a.Secrets().Unbind(a.changing(ctx, "unbind", "secret", name, originsOf(origins...)...), name, origins)
+}
+
 // WithNewSecrets stores secrets for use, and leaves them only if that works and keep is set.
 // It never replaces a secret, which other sources may depend on.
 func (a *Admin) WithNewSecrets(ctx context.Context, secrets map[string]credentials.Secret, keep bool, use func() error) (err error) {

@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -31,6 +32,10 @@ func (a *Admin) SetSource(ctx context.Context, namespace string, change SourceCh
 	if err != nil {
 		return nil, err
 	}
+	return a.setSource(ctx, old, change)
+}
+
+func (a *Admin) setSource(ctx context.Context, old *sources.Entry, change SourceChange) (_ *Added, err error) {
 	d := draft{old: old}
 	stored, _ := json.Marshal(old.Config) // it was read from JSON
 	if err := json.Unmarshal(stored, &d.config); err != nil {
@@ -68,7 +73,7 @@ func (a *Admin) checkChange(ctx context.Context, d draft) error {
 	case !a.actor.Local && (!sameJSON(now.Env, was.Env) || !sameJSON(now.SecretEnv, was.SecretEnv) || now.Dir != was.Dir):
 		return sources.Errorf(sources.DeniedError, "a program's environment can be changed only from the server itself")
 	}
-	if err := checkConfig(now); err != nil || slices.Equal(union(secretsOf(now)), union(secretsOf(was))) && now.PerCaller == was.PerCaller {
+	if err := cmp.Or(checkUnmasked(now), checkConfig(now)); err != nil || slices.Equal(union(secretsOf(now)), union(secretsOf(was))) && now.PerCaller == was.PerCaller {
 		return err
 	}
 	return a.checkSecrets(ctx, now)
@@ -86,16 +91,23 @@ func (a *Admin) loadChanged(ctx context.Context, d draft) (_ *Added, err error) 
 	if a.takesDocument(d.config.Kind) {
 		d.document = d.stored
 	}
-	l, err := a.load(ctx, d, terms{named: d.givenOrigins(), sendSecrets: true, byPerson: true})
+	// Any other change must not bind a secret again that a person has unbound.
+	binds := slices.ContainsFunc(d.differences(), func(setting string) bool { return setting == "baseUrl" || setting == "auth" || setting == "perCaller" })
+	l, err := a.load(ctx, d, terms{named: d.givenOrigins(), sendSecrets: binds, byPerson: true})
 	if err != nil {
 		return nil, err
+	}
+	always := func(*sources.Entry) bool { return true }
+	if !binds {
+		l.warnOfMove()
+		return a.store(ctx, l, d.givenOrigins(), always)
 	}
 	if profile := &l.config.Credentials; d.config.BaseURL != d.old.Config.BaseURL {
 		if profile.Headers, err = a.opts.Vault.Rebind(ctx, profile.Headers, union(l.Origins, l.sentCredentials)); err != nil {
 			return nil, err
 		}
 	}
-	return a.storeChosen(ctx, l, func(*sources.Entry) bool { return true })
+	return a.storeChosen(ctx, l, always)
 }
 
 // storeSettings changes only the source's record.

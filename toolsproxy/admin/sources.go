@@ -1,6 +1,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,6 +19,10 @@ type NewSource struct {
 	Document []byte
 	// Headers go with every request. They are stored sealed.
 	Headers map[string]string
+	// Secrets are stored with the source, by names that no secret has yet.
+	Secrets map[string]credentials.Secret
+	// Keep takes the settings that Config leaves out from the source that it replaces. Without it, they are dropped with a warning.
+	Keep bool
 }
 
 // Added reports a source that was added or refreshed.
@@ -33,6 +38,8 @@ type Added struct {
 	Added   []string `json:"added,omitzero"`
 	Changed []string `json:"changed,omitzero"`
 	Removed []string `json:"removed,omitzero"`
+	// Kept names the settings that [NewSource.Keep] took over.
+	Kept []string `json:"kept,omitempty"`
 	// Sample holds the first few tools, for a preview.
 	Sample []sources.Tool `json:"-"`
 }
@@ -70,35 +77,61 @@ func (a *Admin) existing(ctx context.Context, namespace string) (*sources.Entry,
 }
 
 // AddSource adds a source for a person. That names its origins, and binds its secrets to them.
-func (a *Admin) AddSource(ctx context.Context, source NewSource) (*Added, error) {
-	l, err := a.loadForPerson(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	return a.storeForPerson(ctx, l)
+func (a *Admin) AddSource(ctx context.Context, source NewSource) (added *Added, err error) {
+	err = a.WithNewSecrets(ctx, source.Secrets, true, func() error {
+		l, replaced, err := a.loadForPerson(ctx, source)
+		if err != nil {
+			return err
+		}
+		// What was kept must still be what is stored.
+		added, err = a.storeChosen(ctx, l, func(*sources.Entry) bool { return source.Keep })
+		added = replaced.addTo(added)
+		return err
+	})
+	return added, err
 }
 
 // PreviewSource reports what AddSource would do, and stores nothing.
-func (a *Admin) PreviewSource(ctx context.Context, source NewSource) (*Added, error) {
-	l, err := a.loadForPerson(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	return a.report(l), nil
-}
-
-func (a *Admin) loadForPerson(ctx context.Context, source NewSource) (*loaded, error) {
+func (a *Admin) PreviewSource(ctx context.Context, source NewSource) (added *Added, err error) {
 	if err := a.mayChange(); err != nil {
 		return nil, err
 	}
+	trial := *a
+	if trial.opts.Vault, err = a.opts.Vault.Trial(ctx); err != nil {
+		return nil, err
+	}
+	err = trial.WithNewSecrets(ctx, source.Secrets, true, func() error {
+		l, replaced, err := trial.loadForPerson(ctx, source)
+		if err != nil {
+			return err
+		}
+		added = replaced.addTo(trial.report(l))
+		added.Warnings = append(added.Warnings, trial.perCallerWarnings(ctx, l.config)...)
+		return nil
+	})
+	return added, err
+}
+
+func (a *Admin) loadForPerson(ctx context.Context, source NewSource) (l *loaded, replaced replacement, err error) {
+	if err := a.mayChange(); err != nil {
+		return nil, replaced, err
+	}
 	d, err := a.newDraft(ctx, source)
 	if err != nil {
-		return nil, err
+		return nil, replaced, err
 	}
-	if err := a.checkSecrets(ctx, d.config); err != nil {
-		return nil, err
+	if err := d.checkSwitch(); err != nil && source.Keep {
+		return nil, replaced, err
 	}
-	return a.loadOrFind(ctx, d, terms{named: d.givenOrigins(), sendSecrets: true, byPerson: true})
+	d.unmask()
+	replaced = d.replace(source.Keep)
+	if err := cmp.Or(checkUnmasked(d.config), a.checkSecrets(ctx, d.config)); err != nil {
+		return nil, replaced, err
+	}
+	if l, err = a.loadOrFind(ctx, d, terms{named: d.givenOrigins(), sendSecrets: !replaced.keptCredential, byPerson: true}); err != nil {
+		return nil, replaced, err
+	}
+	return l, replaced, replaced.check(l)
 }
 
 // RefreshSource loads a source again for a person. If that fails, the old one stays whole.

@@ -11,6 +11,8 @@ import (
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/outbound/hint"
+	"github.com/dotcall/dotcall/server"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
@@ -19,6 +21,7 @@ func (a *app) secretCommand() *cobra.Command {
   dotcall secret list`,
 		a.secretSetCommand(),
 		a.secretListCommand(),
+		a.secretUnbindCommand(),
 		a.secretRemoveCommand(),
 	)
 }
@@ -26,19 +29,60 @@ func (a *app) secretCommand() *cobra.Command {
 func (a *app) secretListCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list", Aliases: []string{"ls"}, Short: "List the secrets, without their values", Example: `  dotcall secret list`, Args: cobra.NoArgs}
 	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, _ []string) error {
-		secrets, err := keeper.ListSecrets(ctx)
+		secrets, err := keeper.SecretUses(ctx)
 		if err != nil {
 			return err
 		}
-		return printList(a, secrets, "There are no secrets. Store one with `dotcall secret set NAME`.", "SECRET\tFROM\tGOES TO", func(s credentials.Info) []string {
-			return []string{s.Name, s.Kind, cmp.Or(strings.Join(s.Origins, ", "), "nowhere yet")}
+		for _, secret := range secrets {
+			a.warnOfGaps(secret)
+		}
+		secrets = slices.DeleteFunc(secrets, func(s admin.SecretUse) bool { return s.Kind == "missing" })
+		return printList(a, secrets, "There are no secrets. Store one with `dotcall secret set NAME`.", "SECRET\tFROM\tGOES TO\tUSED BY", func(s admin.SecretUse) []string {
+			return []string{s.Name, s.Kind, cmp.Or(strings.Join(s.Origins, ", "), "nowhere yet"), cmp.Or(strings.Join(s.UsedBy, ", "), "no source")}
 		})
+	})
+}
+
+func (a *app) warnOfGaps(secret admin.SecretUse) {
+	for _, gap := range secret.Gaps {
+		a.warnf("%s", hint.Wording(server.ForCommandLine).Append(gap.String(), hint.Hint{Code: hint.SetSecret, Name: gap.Secret, Origin: cmp.Or(gap.Origins...)}))
+	}
+}
+
+func (a *app) warnOfImpact(impact admin.Impact) {
+	if impact.Warning != "" {
+		a.warnf("%s.", impact.Warning)
+	}
+}
+
+func (a *app) secretUnbindCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "unbind NAME ORIGIN...", Short: "Keep a secret from going to an origin",
+		Example: `  dotcall secret unbind shop_token https://old.shop.example`, Args: cobra.MinimumNArgs(2),
+	}
+	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) error {
+		name, origins := args[0], args[1:]
+		impact, err := keeper.ImpactOfUnbinding(ctx, name, origins)
+		if err != nil {
+			return err
+		}
+		if err := keeper.UnbindSecret(ctx, name, origins); err != nil {
+			return err
+		}
+		a.warnOfImpact(impact)
+		use, err := keeper.UseOf(ctx, name)
+		if err != nil {
+			return err
+		}
+		return a.report(use, "Unbound %s. It goes to %s.", name, cmp.Or(strings.Join(use.Origins, ", "), "no origin"))
 	})
 }
 
 func (a *app) secretRemoveCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "remove NAME", Aliases: []string{"rm"}, Short: "Remove a secret", Example: `  dotcall secret remove shop_token`, Args: cobra.ExactArgs(1)}
 	return a.withKeeper(cmd, func(ctx context.Context, keeper *admin.Admin, args []string) error {
+		use, _ := keeper.UseOf(ctx, args[0]) // a secret can be removed without its key
+		a.warnOfImpact(use.OfRemoving())
 		if err := keeper.RemoveSecret(ctx, args[0]); err != nil {
 			return err
 		}
@@ -99,29 +143,41 @@ A secret goes only to the origins that it is bound to, by --origin or by
 }
 
 func (a *app) setSecret(ctx context.Context, keeper *admin.Admin, name string, secret credentials.Secret, origins []string, isOwn bool) (err error) {
+	before, _ := keeper.UseOf(ctx, name) // storing it says what is wrong
+	// Where a person types the value, they can still stop.
+	_, isTerminal := terminalOf(a.Stdin)
+	if isTerminal {
+		a.warnOfImpact(before.OfReplacing())
+	}
+	onlyBinds := false
 	if secret.Env == "" && secret.File == "" && len(secret.Command) == 0 {
 		if secret.Value, err = a.readSecret(ctx, name); err != nil {
 			return err
 		}
-		if secret.Value == "" && len(origins) == 0 {
+		if onlyBinds = secret.Value == ""; onlyBinds && len(origins) == 0 {
 			return usageErrorf("the value is empty, so nothing was stored. Pipe it in, like: gh auth token | dotcall secret set %s", name)
 		}
+	}
+	if !isTerminal && !onlyBinds {
+		a.warnOfImpact(before.OfReplacing())
 	}
 	if err := keeper.SetSecret(ctx, name, secret, origins); err != nil {
 		return err
 	}
-	secrets, err := keeper.ListSecrets(ctx)
-	i := slices.IndexFunc(secrets, func(s credentials.Info) bool { return s.Name == name })
-	if i < 0 {
+	use, err := keeper.UseOf(ctx, name)
+	if err != nil {
 		return err
 	}
-	if len(secrets[i].Origins) == 0 && isOwn {
-		return a.report(secrets[i], "Stored %s as that caller's own. Only a source that names it and has --per-caller uses it.", name)
+	a.warnOfGaps(use)
+	switch {
+	case len(use.Origins) > 0:
+		return a.report(use, "Stored %s. It goes only to %s.", name, strings.Join(use.Origins, ", "))
+	case len(use.UsedBy) > 0:
+		return a.report(use, "Stored %s, for %s.", name, strings.Join(use.UsedBy, ", "))
+	case isOwn:
+		return a.report(use, "Stored %s as that caller's own. Only a source that names it and has --per-caller uses it.", name)
 	}
-	if len(secrets[i].Origins) == 0 {
-		return a.report(secrets[i], "Stored %s. Use it with `dotcall source add NAME LOCATION --bearer %[1]s`.", name)
-	}
-	return a.report(secrets[i], "Stored %s. It goes only to %s.", name, strings.Join(secrets[i].Origins, ", "))
+	return a.report(use, "Stored %s. Use it with `dotcall source add NAME LOCATION --bearer %[1]s`.", name)
 }
 
 func (a *app) readSecret(ctx context.Context, name string) (string, error) {

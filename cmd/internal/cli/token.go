@@ -92,6 +92,9 @@ func (a *app) tokenCreateCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, warning := range a.admin().ScopeWarnings(ctx, token) {
+				a.warnf("%s. `dotcall search` shows the ids.", warning)
+			}
 			return a.report(map[string]string{"name": token.Name, "token": secret}, "%s", secret)
 		}),
 	}

@@ -3,11 +3,11 @@ package console
 import (
 	"errors"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/toolsproxy"
+	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
 // A credentialForm is what the fields for a source's credential need.
@@ -24,15 +24,23 @@ func (req *request) credentialForm() (credentialForm, error) {
 	return credentialForm{secrets, req.origin() + callbackPath}, err
 }
 
-// auth reads the credential fields. A new value that was given no name is named for its source.
+// auth reads the credential of a new source. A new value that was given no name is named for the source.
 func (req *request) auth(namespace string) []credentials.Auth {
-	auth := credentials.Auth{Type: req.field("auth"), Secret: req.field("secret")}
+	auth := credentials.Auth{Type: req.field("auth")}
+	if auth.Type == "" {
+		return nil
+	}
+	req.fillAuth(&auth)
 	if takesOwnKey := req.field("perCaller") != "" && auth.Type != "oauth2"; auth.Secret == "" && (req.field("value") != "" || takesOwnKey) {
 		auth.Secret = namespace + "_secret"
 	}
+	return []credentials.Auth{auth}
+}
+
+// fillAuth sets what the form has fields for, and leaves the rest.
+func (req *request) fillAuth(auth *credentials.Auth) {
+	auth.Secret = req.field("secret")
 	switch auth.Type {
-	case "":
-		return nil
 	case "apiKey":
 		auth.In, auth.Name = req.field("in"), req.field("keyName")
 	case "basic":
@@ -41,7 +49,6 @@ func (req *request) auth(namespace string) []credentials.Auth {
 		auth.Flow, auth.ClientID, auth.Scopes = req.field("flow"), req.field("clientId"), words(req.field("scopes"))
 		auth.AuthorizationURL, auth.TokenURL = req.field("authorizationUrl"), req.field("tokenUrl")
 	}
-	return []credentials.Auth{auth}
 }
 
 // fieldsOfAuth fills the form with a source's present credential, so that saving it unchanged removes nothing.
@@ -70,30 +77,13 @@ func (req *request) setCredential() error {
 		return err
 	}
 	name := entry.Config.Namespace
-	auth := req.auth(name)
-	set := func() error { return req.admin.SetCredentials(req.ctx, name, auth) }
-	isOwn := func(old credentials.Auth) bool { return old.Secret == auth[0].Secret }
-	if auth != nil && req.field("value") != "" && slices.ContainsFunc(entry.Config.Credentials.Auth, isOwn) {
-		err = req.rotate(auth, entry.Schemes)
-		if err == nil {
-			err = set()
-		}
-	} else {
-		err = req.admin.WithNewSecrets(req.ctx, req.newSecrets(auth), true, set)
-	}
+	change := admin.CredentialChange{Type: req.field("auth"), Fill: req.fillAuth, Value: req.field("value"), Told: req.told()}
+	warnings, err := req.admin.ChangeCredential(req.ctx, name, change)
 	switch {
 	case err != nil:
 		return req.retry(err, (*request).source)
-	case auth == nil:
+	case change.Type == "":
 		return req.done(sourcePath(name), "Removed the credential of %s.", name)
 	}
-	return req.done(sourcePath(name), "Saved the credential of %s.", name)
-}
-
-// rotate gives a source's own secret a new value, unless the rest of the form would fail.
-func (req *request) rotate(auth, declared []credentials.Auth) error {
-	if _, err := credentials.Complete(auth, declared); err != nil {
-		return err
-	}
-	return req.admin.SetSecret(req.ctx, auth[0].Secret, credentials.Secret{Value: req.field("value")}, nil)
+	return req.doneWith(sourcePath(name), report{Text: "Saved the credential of " + name + ".", Warnings: warnings})
 }

@@ -74,7 +74,12 @@ func (req *request) setRule() error {
 	if err := req.admin.SetRule(req.ctx, rule); err != nil {
 		return req.retry(err, (*request).policy)
 	}
-	return req.done("/policy", "Saved the rule for `%s`: %s.", rule.Pattern, rule.Effect())
+	text := fmt.Sprintf("Saved the rule for `%s`: %s.", rule.Pattern, rule.Effect())
+	warnings := req.admin.ReachWarnings(req.ctx, rule)
+	if len(warnings) > 0 {
+		text = fmt.Sprintf("The rule to %s for `%s` is stored, but check it:", rule.Effect(), rule.Pattern)
+	}
+	return req.doneWith("/policy", report{Text: text, Warnings: warnings})
 }
 
 func (req *request) removeRule() error {

@@ -82,6 +82,7 @@ type page struct {
 	Actor                   toolsproxy.Actor
 	Waiting                 int
 	Notice, Problem         string
+	Report                  report
 	Data                    any // the page's own
 
 	form url.Values
@@ -107,6 +108,7 @@ func (req *request) show(name, title string, data any) error {
 		p.Waiting = len(pending)
 		if ticket := req.query("notice"); ticket != "" {
 			_, _ = req.Store.ReadTicket(req.ctx, forNotice, ticket, &p.Notice)
+			p.Report = req.report()
 		}
 	}
 	all, err := templates()
@@ -119,7 +121,7 @@ func (req *request) show(name, title string, data any) error {
 	}
 	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	req.w.WriteHeader(req.status)
-	_, _ = io.WriteString(req.w, toolsproxy.VisibleLines(html.String())) // the browser has gone
+	_, _ = io.WriteString(req.w, toolsproxy.VisibleLines(req.hideKeys(html.String()))) // the browser has gone
 	return nil
 }
 

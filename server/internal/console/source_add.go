@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 
+	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
@@ -16,22 +18,48 @@ const addSourcePath = "/sources/add-new"
 type sourceForm struct {
 	credentialForm
 	Preview *admin.Added
+	Lists   []namedList
 }
 
-func (req *request) sourceForm() error { return req.showSourceForm(nil) }
+// sourceForm comes filled in for a source that is to be replaced.
+func (req *request) sourceForm() error {
+	if name := req.query("replace"); name != "" && req.r.Method == http.MethodGet {
+		old, err := req.findSource(name)
+		if err != nil {
+			return err
+		}
+		if old != nil {
+			req.r.PostForm = url.Values{"name": {name}, "location": {credentials.MaskURL(old.Config.Location)}, "kind": {old.Config.Kind}, "replace": {"on"}}
+		}
+	}
+	return req.showSourceForm(nil)
+}
+
+// withoutPassword is for a URL that is sent back to the browser.
+func withoutPassword(address string) string {
+	if u, err := url.Parse(address); err == nil && u.User != nil {
+		u.User = nil
+		return u.String()
+	}
+	return address
+}
 
 func (req *request) showSourceForm(preview *admin.Added) error {
 	for _, name := range []string{"location", "baseUrl"} {
-		if u, err := url.Parse(req.field(name)); err == nil && u.User != nil {
-			u.User = nil // a password is never sent back
-			req.r.PostForm.Set(name, u.String())
+		if address := req.field(name); address != "" {
+			req.r.PostForm.Set(name, withoutPassword(address))
+			req.problem = replaceKeys(req.problem, credentials.KeysIn(address), func(text string) []string { return []string{text} })
 		}
 	}
-	form, err := req.credentialForm()
+	fields, err := req.credentialForm()
 	if err != nil {
 		return err
 	}
-	return req.show("source_add", "Add a source", sourceForm{form, preview})
+	form := sourceForm{credentialForm: fields, Preview: preview}
+	if preview != nil {
+		form.Lists = listsOf(preview)
+	}
+	return req.show("source_add", "Add a source", form)
 }
 
 func (req *request) addSource() error {
@@ -45,16 +73,15 @@ func (req *request) addSource() error {
 	}
 	var added *admin.Added
 	if err == nil {
-		err = req.admin.WithNewSecrets(req.ctx, req.newSecrets(source.Config.Credentials.Auth), !preview, func() (err error) {
-			added, err = load(req.ctx, source)
-			return err
-		})
+		added, err = load(req.ctx, source)
 	}
 	switch {
 	case err != nil:
 		return req.retry(err, (*request).sourceForm)
 	case preview:
 		return req.showSourceForm(added)
+	case added.Added != nil:
+		return req.loaded("Replaced", added)
 	}
 	return req.loaded("Added", added)
 }
@@ -73,6 +100,7 @@ func (req *request) newSource() (source admin.NewSource, err error) {
 		Include: words(req.field("include")), Exclude: words(req.field("exclude")), PerCaller: req.field("perCaller") != "",
 	}
 	source.Config.Credentials.Auth = req.auth(source.Config.Namespace)
+	source.Secrets, source.Keep = req.newSecrets(source.Config.Credentials.Auth), true
 	upload, err := req.upload()
 	if err != nil {
 		return source, err

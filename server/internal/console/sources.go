@@ -2,11 +2,12 @@ package console
 
 import (
 	"cmp"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
+	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
@@ -21,7 +22,35 @@ func (req *request) sources() error {
 	if err != nil {
 		return err
 	}
-	return req.show("sources", "Sources", entries)
+	rows := make([]sourceRow, len(entries))
+	gaps, err := req.admin.SecretGaps(req.ctx)
+	for i, entry := range entries {
+		rows[i] = sourceRow{entry.Record, gaps[entry.Config.Namespace], req.loginOf(entry)}
+	}
+	if err != nil {
+		req.problem = req.explain(err)
+	}
+	return req.show("sources", "Sources", rows)
+}
+
+// A sourceRow is a source with what keeps its calls from working.
+type sourceRow struct {
+	sources.Record
+	Gaps  []admin.SecretGap
+	Login loginState
+}
+
+// A loginState is how a source's shared OAuth login stands.
+type loginState struct {
+	// Stored says that there are tokens to delete.
+	Stored, Missing bool
+}
+
+func (req *request) loginOf(entry *sources.Entry) (login loginState) {
+	login.Stored, _ = req.admin.Secrets().HasLogin(req.ctx, entry.Config.Namespace) // reading the secrets fails too, and says why
+	config := entry.Config
+	login.Missing = !login.Stored && admin.MayLogIn(entry.Record) && (entry.Tools == 0 || len(config.Credentials.Auth) > 0 && !config.PerCaller)
+	return login
 }
 
 // findSource returns nil if there is none of that name.
@@ -42,17 +71,21 @@ func (req *request) sourceInPath() (*sources.Entry, error) {
 }
 
 type sourceView struct {
-	sources.Record
+	sourceRow
 	sources.Notes
 	credentialForm
-	Query string
-	Rows  []toolRow
-	Pager pager
+	Settings settingsForm
+	// From is the location, with any key in it masked.
+	From string
+	// Shared is the impact that a new value of its secret has on other sources.
+	Shared admin.Impact
+	Query  string
+	Rows   []toolRow
+	Pager  pager
 	// Trouble says why there are no rows. The page still comes, since it has the means to mend the source.
 	Trouble string
 	// MayLogIn says that the source may have an OAuth login to go through.
 	MayLogIn bool
-	LoggedIn bool
 	// Connected names those who have given a per-caller source their own credentials.
 	Connected []string
 }
@@ -67,24 +100,46 @@ func (req *request) source() error {
 	if err != nil {
 		return err
 	}
-	if !req.r.PostForm.Has("auth") {
-		req.r.PostForm = fieldsOfAuth(entry.Config.Credentials.Auth)
+	name, auth := entry.Config.Namespace, entry.Config.Credentials.Auth
+	view := sourceView{
+		Settings: req.settingsForm(entry.Config), From: credentials.MaskURL(entry.Config.Location), Query: req.query("q"), MayLogIn: admin.MayLogIn(entry.Record),
 	}
-	view := sourceView{Record: entry.Record, Query: req.query("q"), MayLogIn: admin.MayLogIn(entry.Record)}
+	if !req.r.PostForm.Has("auth") {
+		req.r.PostForm = fieldsOfAuth(auth)
+	}
 	if view.credentialForm, err = req.credentialForm(); err != nil {
 		return err
 	}
 	if view.Notes, err = entry.Notes(); err == nil {
 		view.Rows, view.Pager, err = req.toolRows(entry, view.Query)
 	}
-	denies, deniesErr := req.admin.DenyWarnings(req.ctx, entry.Config.Namespace)
-	loggedIn, loginErr := req.admin.Secrets().HasLogin(req.ctx, entry.Config.Namespace)
+	// This page also answers forms, whose addresses have no further pages.
+	view.Pager.Previous, view.Pager.Next = pageOfSource(name, view.Pager.Previous), pageOfSource(name, view.Pager.Next)
+	warnings, warningsErr := req.admin.SourceWarnings(req.ctx, entry)
+	gaps, gapsErr := req.admin.SecretGaps(req.ctx)
 	connected, connectedErr := req.admin.Connected(req.ctx, entry)
-	view.Warnings, view.LoggedIn, view.Connected = append(denies, view.Warnings...), loggedIn, connected
-	if err := cmp.Or(err, deniesErr, loginErr, connectedErr); err != nil {
+	reported := req.report().Warnings
+	view.Warnings = slices.DeleteFunc(append(warnings, view.Warnings...), func(w string) bool { return slices.Contains(reported, w) })
+	view.sourceRow, view.Connected = sourceRow{entry.Record, gaps[name], req.loginOf(entry)}, connected
+	if len(auth) > 0 {
+		use, _ := req.admin.UseOf(req.ctx, auth[0].Secret) // gapsErr says why not
+		view.Shared = use.OfReplacing(name)
+	}
+	if err := cmp.Or(err, warningsErr, gapsErr, connectedErr); err != nil {
 		view.Trouble = req.explain(err)
 	}
-	return req.show("source", entry.Config.Namespace, view)
+	return req.show("source", name, view)
+}
+
+// pageOfSource turns a pager's link into one to a source's own page.
+func pageOfSource(namespace, link string) string {
+	u, err := url.Parse(link)
+	if link == "" || err != nil {
+		return ""
+	}
+	query := u.Query()
+	maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "q" && name != "offset" })
+	return sourcePath(namespace) + "?" + query.Encode()
 }
 
 func (req *request) toolRows(entry *sources.Entry, query string) ([]toolRow, pager, error) {
@@ -124,68 +179,12 @@ func (req *request) findTools(entry *sources.Entry, query string) (items []tools
 	return items, p, nil
 }
 
-type toolView struct {
-	toolsproxy.Item
-	Source  string
-	Verdict toolsproxy.Verdict
-}
-
-func (req *request) tool() (err error) {
-	view := toolView{Item: toolsproxy.Item{ID: req.r.PathValue("id")}}
-	view.Source, _, _ = strings.Cut(view.ID, ".")
-	if view.Verdict, err = req.Proxy.Check(req.ctx, req.caller(), view.ID); err != nil {
-		if toolsproxy.Classify(err).Name == sources.ToolNotFoundError {
-			return refuse(http.StatusNotFound, err.Error())
-		}
-		return err
-	}
-	if view.Verdict.Action != toolsproxy.Deny {
-		found, err := req.Runs.Search(req.ctx, req.caller(), toolsproxy.Search{IDs: []string{view.ID}})
-		if err != nil {
-			return err
-		}
-		view.Item = found.Items[0]
-	}
-	return req.show("tool", view.ID, view)
-}
-
 func (req *request) refreshSource() error {
 	added, err := req.admin.RefreshSource(req.ctx, req.r.PathValue("name"))
 	if err != nil {
 		return req.retry(err, (*request).source)
 	}
 	return req.loaded("Refreshed", added)
-}
-
-func (req *request) setMarks() error {
-	name := req.r.PathValue("name")
-	changed, err := req.admin.SetSource(req.ctx, name, admin.SourceChange{Change: func(c *sources.Config) {
-		c.Reads, c.Writes, c.Sensitive = words(req.field("reads")), words(req.field("writes")), words(req.field("sensitive"))
-	}})
-	if err != nil {
-		return req.retry(err, (*request).source)
-	}
-	return req.done(sourcePath(name), "%s", withNotes("Saved what you said of "+name, changed.Warnings))
-}
-
-func (req *request) setPerCaller() error {
-	name := req.r.PathValue("name")
-	changed, err := req.admin.SetSource(req.ctx, name, admin.SourceChange{Change: func(c *sources.Config) { c.PerCaller = req.field("perCaller") != "" }})
-	if err != nil {
-		return req.retry(err, (*request).source)
-	}
-	return req.done(sourcePath(name), "%s", withNotes("Saved whose credentials "+name+" uses", changed.Warnings))
-}
-
-func withNotes(notice string, warnings []string) string {
-	return strings.Join(append([]string{notice}, warnings...), ". Note: ") + "."
-}
-
-func (req *request) loaded(verb string, a *admin.Added) error {
-	if a.Added == nil {
-		return req.done(sourcePath(a.Namespace), "%s %s, with %s.", verb, a.Namespace, plural(a.Tools, "tool"))
-	}
-	return req.done(sourcePath(a.Namespace), "%s %s, with %s: %d new, %d changed, %d gone.", verb, a.Namespace, plural(a.Tools, "tool"), len(a.Added), len(a.Changed), len(a.Removed))
 }
 
 func (req *request) removeSource() error {

@@ -14,16 +14,23 @@ type tokenList struct {
 	Now    time.Time
 	// Fresh is the value of a token that was just made. It is in this one response and nowhere else.
 	Fresh string
+	// Warnings are by the token's name. FreshName is that of the fresh one.
+	Warnings  map[string][]string
+	FreshName string
 }
 
-func (req *request) tokens() error { return req.showTokens("") }
+func (req *request) tokens() error { return req.showTokens("", "") }
 
-func (req *request) showTokens(fresh string) error {
+func (req *request) showTokens(name, fresh string) error {
 	tokens, err := req.admin.Tokens(req.ctx)
 	if err != nil {
 		return err
 	}
-	return req.show("tokens", "Tokens", tokenList{tokens, time.Now(), fresh})
+	list := tokenList{Tokens: tokens, Now: time.Now(), Fresh: fresh, FreshName: name, Warnings: map[string][]string{}}
+	for _, token := range tokens {
+		list.Warnings[token.Name] = req.admin.ScopeWarnings(req.ctx, token)
+	}
+	return req.show("tokens", "Tokens", list)
 }
 
 func (req *request) createToken() error {
@@ -43,7 +50,7 @@ func (req *request) createToken() error {
 		return req.retry(err, (*request).tokens)
 	}
 	req.r.PostForm = nil // so that the form is empty again
-	return req.showTokens(fresh)
+	return req.showTokens(token.Name, fresh)
 }
 
 func (req *request) rotateToken() error {
@@ -51,7 +58,7 @@ func (req *request) rotateToken() error {
 	if err != nil {
 		return req.retry(err, (*request).tokens)
 	}
-	return req.showTokens(fresh)
+	return req.showTokens(req.field("which"), fresh)
 }
 
 func (req *request) revokeToken() error {

@@ -198,11 +198,17 @@ func (p *listing) leaveWaiting() {
 	p.waiting = nil
 }
 
+// These start the closing notes.
+const (
+	cutPartsNote = "// Parts were cut."
+	cutTypesNote = "// Cut types can be had by name:"
+)
+
 // finish says how to get what was cut.
 func (p *listing) finish(budget int) string {
 	text := p.text.String()
 	if p.cut {
-		text += "// Parts were cut. search({source: " + quote(p.namespace) + ", code}) reads the document itself.\n"
+		text += cutPartsNote + " search({source: " + quote(p.namespace) + ", code}) reads the document itself.\n"
 	}
 	p.left = slices.DeleteFunc(p.left, func(name string) bool { return p.shared.whole[name] || p.shared.noted[name] })
 	for _, name := range p.left {
@@ -218,7 +224,7 @@ func (p *listing) finish(budget int) string {
 }
 
 func (p *listing) noteLeft(bytesLeft int) string {
-	const start, more, end = "// Cut types can be had by name: search({ids: [", ", …", "]})\n"
+	const start, more, end = cutTypesNote + " search({ids: [", ", …", "]})\n"
 	list := quote(p.namespace + "." + typeName(p.left[0]))
 	for _, name := range p.left[1:] {
 		longer := list + ", " + quote(p.namespace+"."+typeName(name))
