@@ -36,7 +36,7 @@ func TestASecretInUseIsChangedOnlyAfterAWarning(t *testing.T) {
 	b.fill("name", "key", "value", "the-second-key")
 	b.click(".stack .primary")
 	b.warns("used by outlet, shop")
-	b.lacks("the-second-key")
+	b.holdsNo("the-second-key")
 	b.look("secret-confirm")
 	s.wantKey("shop", "the-first-key")
 	b.fill("value", "the-second-key")
@@ -106,7 +106,7 @@ func TestASourceWithoutItsSecretLooksBroken(t *testing.T) {
 	b.sees("Bound key")
 	s.wantKey("shop", "the-next-key")
 	b.open("/sources")
-	b.lacks("secret unbound")
+	b.holdsNo("secret unbound")
 }
 
 func TestTheCommandLineWarnsOfTheSame(t *testing.T) {
@@ -208,7 +208,7 @@ func TestWhatDoesNothingIsNotGreen(t *testing.T) {
 	b.fill("name", "ci", "scope", "shop.* shpo.*")
 	b.click(".stack .primary")
 	b.warns("dc_", "shpo.* matches no tool")
-	b.lacks("<code>shop.*</code> matches")
+	b.holdsNo("<code>shop.*</code> matches")
 	b.look("tokens-many")
 	const inOneLine = `[...document.querySelectorAll("td .actions")].every((form) => form.offsetHeight < 45)`
 	b.until(inOneLine)

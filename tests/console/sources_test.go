@@ -21,7 +21,8 @@ func (b *browser) warns(words ...string) {
 	b.until(`!` + element(".note.good"))
 }
 
-func (b *browser) lacks(words ...string) {
+// holdsNo also looks at attributes and hidden text.
+func (b *browser) holdsNo(words ...string) {
 	b.t.Helper()
 	html := eval[string](b, `document.documentElement.outerHTML`)
 	for _, word := range words {
@@ -82,7 +83,7 @@ func TestSettingsKeepWhatIsNotTouched(t *testing.T) {
 	edit("timeout", "soon", "include", "orders.*")
 	b.click("#settings [name=perCaller]")
 	b.click("#settings button")
-	b.sees(`"soon" is not a timeout`)
+	b.sees(`can't be "soon"`)
 	b.fill("timeout", "")
 	b.click("#settings button")
 	b.sees("Nobody has connected yet", "shop.approve.approveThing")
@@ -144,7 +145,7 @@ func TestRefreshAndPreviewNameWhatDiffers(t *testing.T) {
 	b.fill("exclude", "nothing.*")
 	b.click("[value=preview]")
 	named()
-	b.sees(`"nothing.*" matches no tool`)
+	b.sees(`"nothing.*" matches no tool`, "ledger.books.page1 matches no tool")
 	b.look("source-preview")
 
 	b.open("/sources/ledger")
@@ -208,7 +209,7 @@ func TestAKeyInASourcesURLIsMasked(t *testing.T) {
 	b := s.signedInBrowser()
 	for _, path := range []string{"/", "/sources", "/runs", "/runs/" + runID, "/approvals/" + approval, "/changes", "/sources/shop"} {
 		b.open(path)
-		b.lacks("sesame", inPath)
+		b.holdsNo("sesame", inPath)
 	}
 	b.sees("doc.yaml?v=2&api_key=[redacted]")
 	b.click("#settings summary")
@@ -220,10 +221,10 @@ func TestAKeyInASourcesURLIsMasked(t *testing.T) {
 	b.sees("Saved the settings")
 	b.click(`a[href*="replace="]`)
 	b.sees("Replace a source")
-	b.lacks("sesame", inPath)
+	b.holdsNo("sesame", inPath)
 	b.click("[value=add]")
 	b.sees("Replaced shop")
-	b.lacks("sesame", inPath)
+	b.holdsNo("sesame", inPath)
 	harness.WantWords(t, s.home.Run("source", "show", "shop", "--json"), inQuery, inPath)
 
 	s.api.Handle("GET /gone.yaml", func(w http.ResponseWriter, r *http.Request) { http.Error(w, "no "+r.URL.String(), http.StatusNotFound) })
@@ -231,7 +232,7 @@ func TestAKeyInASourcesURLIsMasked(t *testing.T) {
 	b.fill("name", "gone", "location", s.api.URL+"/gone.yaml?token=another-sesame")
 	b.click("[value=add]")
 	b.sees("404")
-	b.lacks("sesame")
+	b.holdsNo("sesame")
 }
 
 func TestCutTypesCanBeOpened(t *testing.T) {
@@ -249,9 +250,10 @@ func TestCutTypesCanBeOpened(t *testing.T) {
 	s.home.Run("source", "add", "deep", s.api.URL+"/deep.yaml")
 	b := s.signedInBrowser()
 	b.inspect("tool-cut", "/tools/deep.tree.get")
-	b.lacks("level1Field29")
+	cut := "type " + strings.TrimPrefix(eval[string](b, element("#cut a.mono")+`.innerText`), "deep.") + " ="
+	b.holdsNo(cut, "level29Field29")
 	b.click("#cut a.mono")
-	b.sees("level1Field29")
+	b.sees(cut)
 	b.open("/tools/deep.tree.get")
 	b.click("#cut .button")
 	b.sees("level29Field29", "type Output")

@@ -107,12 +107,17 @@ func (a *Admin) storeForPerson(ctx context.Context, l *loaded) (*Added, error) {
 	return a.storeChosen(ctx, l, func(*sources.Entry) bool { return false })
 }
 
-func (a *Admin) storeChosen(ctx context.Context, l *loaded, conflicts func(now *sources.Entry) bool) (*Added, error) {
-	chosen := l.Origins
+// chooseOrigins returns those that the person chose, and warns of the others.
+func (l *loaded) chooseOrigins() []string {
 	if l.old != nil && l.config.Location != "" && l.old.Config.Location == l.config.Location && l.old.Config.BaseURL == l.config.BaseURL {
-		chosen = without(chosen, l.movedTo())
 		l.warnOfMove()
+		return without(l.Origins, l.movedTo())
 	}
+	return l.Origins
+}
+
+func (a *Admin) storeChosen(ctx context.Context, l *loaded, conflicts func(now *sources.Entry) bool) (*Added, error) {
+	chosen := l.chooseOrigins()
 	if err := a.bindHeaders(ctx, l, chosen); err != nil {
 		return nil, err
 	}

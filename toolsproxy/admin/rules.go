@@ -101,6 +101,17 @@ func (a *Admin) DenyWarnings(ctx context.Context, namespace string) (warnings []
 	return warnings, nil
 }
 
+// deniesLeftIdle is [Admin.DenyWarnings] for a source that isn't stored. It looks at the rules that name it.
+func (a *Admin) deniesLeftIdle(ctx context.Context, l *loaded) (warnings []string, err error) {
+	rules, err := a.Rules(ctx)
+	for _, rule := range rules {
+		if namespace := l.config.Namespace; rule.Action == toolsproxy.Deny && strings.HasPrefix(rule.Pattern, namespace+".") && !deniesAny(rule, namespace, l.Tools) {
+			warnings = append(warnings, denyWarning(rule))
+		}
+	}
+	return warnings, err
+}
+
 func denyWarning(rule toolsproxy.Rule) string {
 	return fmt.Sprintf("the deny rule %s matches no tool, so it protects nothing. Search for the ids that there are, and correct it", rule.Pattern)
 }

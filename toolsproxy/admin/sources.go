@@ -105,9 +105,11 @@ func (a *Admin) PreviewSource(ctx context.Context, source NewSource) (added *Add
 		if err != nil {
 			return err
 		}
+		l.chooseOrigins()
+		denies, err := trial.deniesLeftIdle(ctx, l)
 		added = replaced.addTo(trial.report(l))
-		added.Warnings = append(added.Warnings, trial.perCallerWarnings(ctx, l.config)...)
-		return nil
+		added.Warnings = slices.Concat(denies, added.Warnings, trial.perCallerWarnings(ctx, l.config))
+		return err
 	})
 	return added, err
 }

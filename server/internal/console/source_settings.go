@@ -42,7 +42,7 @@ func settingsOfFields(fields url.Values) (c sources.Config, err error) {
 	}
 	if text := field("timeout"); text != "" {
 		if c.Timeout, err = time.ParseDuration(text); err != nil || c.Timeout <= 0 {
-			return c, fmt.Errorf("%.40q is not a timeout. Give a number with its unit, like 30s or 2m, or leave it empty", text)
+			return c, fmt.Errorf("the timeout can't be %.40q. Give a number with its unit, like 30s or 2m, or leave it empty", text)
 		}
 	}
 	return c, nil
