@@ -16,9 +16,8 @@ import (
 func (v *Vault) Trial(ctx context.Context) (*Vault, error) {
 	opts := v.opts
 	opts.Store = &trialStore{Store: opts.Store, vault: v.shared, written: map[string]*Record{}}
-	if key, err := v.storedKey(ctx); err != nil {
-		return nil, err
-	} else if key == nil { // or the first secret would make the key file
+	// The first secret would make the key file. An error comes again where a key is needed.
+	if key, err := v.storedKey(ctx); key == nil && err == nil {
 		passing := make([]byte, keySize)
 		rand.Read(passing)
 		opts.Key = base64.StdEncoding.EncodeToString(passing)

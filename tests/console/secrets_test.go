@@ -162,6 +162,7 @@ func TestAKeyNeverBecomesAClientSecret(t *testing.T) {
 func TestASourcesPageShowsItsLogin(t *testing.T) {
 	t.Parallel()
 	s := oauthShop(t)
+	s.home.Run("source", "set", "shop", "--oauth-param", "audience=shop-api", "--oauth-device-url", s.api.URL+"/device", "--oauth-token-path", "access_token")
 	b := s.signedInBrowser()
 	state := func(want string) { b.until(element("#login .pill") + `.innerText == ` + harness.JSON(want)) }
 	b.open("/sources")
@@ -178,6 +179,21 @@ func TestASourcesPageShowsItsLogin(t *testing.T) {
 	state("logged in")
 	b.click(`[formaction$="/logout"]`)
 	state("not logged in")
+
+	s.api.Handle("POST /token", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"access_token": "a-brief-token", "expires_in": 1}`)
+	})
+	b.click("#credential summary")
+	b.fill("clientId", "other-app", "scopes", "orders")
+	b.click("#credential button")
+	b.sees("Saved the credential")
+	harness.WantWords(t, s.home.Run("source", "show", "shop", "--json"), "other-app", "shop-api", "/device", "tokenPath")
+	b.click(`[formaction$="/login"]`)
+	b.click("#provider")
+	b.sees("Logged in to shop.")
+	v := s.person()
+	harness.Eventually(t, "the login has ended", func() bool { return strings.Contains(v.get("/sources").text(), "login expired or revoked") })
 }
 
 func TestWhatDoesNothingIsNotGreen(t *testing.T) {

@@ -25,6 +25,12 @@ type unused struct{ admin.Store }
 
 func (*store) Lock(context.Context, string) (func(), error) { return func() {}, nil }
 
+type noSecrets struct{ credentials.Store }
+
+func (noSecrets) Secret(context.Context, string) (credentials.Record, bool, error) {
+	return credentials.Record{}, false, nil
+}
+
 // A slowKind takes a second to load one tool.
 type slowKind struct{}
 
@@ -41,7 +47,7 @@ func newAdmin(t *testing.T) *admin.Admin {
 	catalog := sources.NewCatalog(sources.CatalogOptions{
 		Store: s, Kinds: []sources.Kind{slowKind{}}, Link: func(sources.Record) sources.Link { return sources.Link{} }, Changed: func() {},
 	})
-	vault, err := credentials.NewVault(credentials.Options{})
+	vault, err := credentials.NewVault(credentials.Options{Store: noSecrets{}})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +78,8 @@ func TestAnAgentChangesNothing(t *testing.T) {
 		errOf(a.AddSource(ctx, shop())), errOf(a.PreviewSource(ctx, shop())), errOf(a.RefreshSource(ctx, "shop")), a.RemoveSource(ctx, "shop"),
 		a.SetCredentials(ctx, "shop", nil), errOf(a.StartLogin(ctx, "shop", "")), errOf(a.Logout(ctx, "shop")),
 		a.SetRule(ctx, toolsproxy.Rule{Pattern: "*", Action: toolsproxy.Allow}), a.RemoveRule(ctx, "*"),
-		a.SetSecret(ctx, "key", credentials.Secret{Value: "value"}, nil), a.RemoveSecret(ctx, "key"),
+		a.SetSecret(ctx, "key", credentials.Secret{Value: "value"}, nil), a.RemoveSecret(ctx, "key"), a.UnbindSecret(ctx, "key", nil),
+		errOf(a.EditSource(ctx, "shop", sources.Config{}, sources.Config{})), errOf(a.ChangeCredential(ctx, "shop", admin.CredentialChange{})),
 		errOf(a.CreateToken(ctx, admin.Token{Name: "ci"})), a.RevokeToken(ctx, "ci"), errOf(a.Apply(ctx, admin.Setup{}, admin.ApplyOptions{})),
 	)
 }

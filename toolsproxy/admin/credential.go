@@ -55,7 +55,7 @@ func (a *Admin) ChangeCredential(ctx context.Context, namespace string, change C
 		}
 	}
 	all := slices.Concat([]credentials.Auth{auth}, old[min(1, len(old)):])
-	if _, err := credentials.Complete(all, entry.Schemes); err != nil {
+	if _, err := completeAuth(entry.Config.Kind, all, entry.Schemes); err != nil {
 		return nil, errors.Join(err, unused)
 	}
 	set := func() error { return a.SetCredentials(ctx, namespace, all) }

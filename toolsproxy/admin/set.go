@@ -47,7 +47,7 @@ func (a *Admin) setSource(ctx context.Context, old *sources.Entry, change Source
 	if err := a.checkFolder(d.config, change.Headers); err != nil {
 		return nil, err
 	}
-	if err := a.checkChange(ctx, d); err != nil {
+	if err := cmp.Or(a.checkChange(ctx, d), a.checkPerCaller(d.config)); err != nil {
 		return nil, err
 	}
 	profile := &d.config.Credentials
@@ -145,7 +145,7 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 
 // setAuth puts new ways to authenticate in a record, and binds their secrets to its origins.
 func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *sources.Entry, auth []credentials.Auth) (err error) {
-	if record.Config.Credentials.Auth, err = credentials.Complete(auth, record.Schemes); err != nil {
+	if record.Config.Credentials.Auth, err = completeAuth(record.Config.Kind, auth, record.Schemes); err != nil {
 		return err
 	}
 	if err := a.checkFolder(record.Config, nil); err != nil {

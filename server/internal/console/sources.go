@@ -42,14 +42,15 @@ type sourceRow struct {
 
 // A loginState is how a source's shared OAuth login stands.
 type loginState struct {
+	credentials.LoginStatus
 	// Stored says that there are tokens to delete.
-	Stored, Missing bool
+	Stored bool
 }
 
+// loginOf gives no state if the vault can't be read. Listing the secrets then fails too, and says why.
 func (req *request) loginOf(entry *sources.Entry) (login loginState) {
-	login.Stored, _ = req.admin.Secrets().HasLogin(req.ctx, entry.Config.Namespace) // reading the secrets fails too, and says why
-	config := entry.Config
-	login.Missing = !login.Stored && admin.MayLogIn(entry.Record) && (entry.Tools == 0 || len(config.Credentials.Auth) > 0 && !config.PerCaller)
+	login.LoginStatus, _ = req.admin.LoginStatus(req.ctx, entry.Config.Namespace)
+	login.Stored, _ = req.admin.Secrets().HasLogin(req.ctx, entry.Config.Namespace)
 	return login
 }
 
