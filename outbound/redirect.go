@@ -77,6 +77,7 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 	if ctx.Err() != nil {
 		return nil, &NetworkError{Origin: origin, Err: context.Cause(ctx)}
 	}
+	ctx, meter := takeMeter(ctx) // the Authorizer's own requests are not the call's
 	h := &hop{named: c.Named != nil && c.Named(origin), publicOnly: req.PublicOnly, once: !req.Safe}
 	target := *req.URL
 	target.User, target.Fragment, target.RawFragment = nil, "", ""
@@ -104,7 +105,7 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 	if err := CheckGate(ctx, origin); err != nil {
 		return nil, err
 	}
-	resp, err := c.Fetcher.Fetch(out) //nolint:bodyclose // the exchange's receiver closes it
+	resp, err := meter.fetch(c.Fetcher, out) //nolint:bodyclose // the exchange's receiver closes it
 	if _, blocked := errors.AsType[*BlockedError](err); blocked {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package toolsproxy
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/dotcall/dotcall/outbound"
@@ -44,6 +45,9 @@ type call struct {
 	charged    string           // the saved script whose grant it counts against
 	program    *sandbox.Program // its answer, if that is a saved script
 	sentAt     time.Time
+
+	meter        *outbound.Meter // set once it is sent
+	furtherPages atomic.Int64
 }
 
 // Call takes one call from a script to its source and back. Its error is a
@@ -238,6 +242,7 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 		defer stop()
 		ctx = outbound.WithGate(ctx, c.lastCheck(ctx, began))
 	}
+	ctx, c.meter = outbound.WithMeter(ctx)
 	result, err := c.prepared.Invoke(ctx, c)
 	if err == nil && !c.record.Sensitive {
 		s.proxy.usage.Note(c.target.id, c.args)

@@ -41,7 +41,13 @@ func (c *call) outlastScript(ctx context.Context) (context.Context, func()) {
 
 // Request, Progress and Ask make a call the [sources.Observer] of its own request.
 
-func (c *call) Request() error { return c.session.countRequest() }
+func (c *call) Request() error {
+	err := c.session.countRequest()
+	if err == nil {
+		c.furtherPages.Add(1)
+	}
+	return err
+}
 
 func (c *call) Progress(message string) {
 	c.session.Journal.Progress(c.target.id + ": " + c.session.maskText(message))
@@ -55,6 +61,7 @@ func (c *call) Ask(ctx context.Context, message string, schema json.RawMessage) 
 	}
 	ctx, stop := c.whileScriptRuns(ctx)
 	defer stop()
+	defer c.meter.Pause()()
 	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
 	return answer.Form, err
 }
@@ -76,6 +83,7 @@ func (c *call) consent() Consent {
 		q.Action, q.Origins, q.ByOther = action, origins, c.byOther
 		ctx, stop := c.whileScriptRuns(ctx)
 		defer stop()
+		defer c.meter.Pause()()
 		if _, err := c.approve(ctx, q); err != nil {
 			return err
 		}

@@ -36,6 +36,7 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 		if sent {
 			r.Outcome = c.outcomeOf(ctx, failure)
 		}
+		c.noteRequests(failure)
 		if r.Write && r.Outcome != Skipped {
 			r.Answer = &carried.Answer{Error: thrown}
 		}
@@ -48,6 +49,7 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 		r.Outcome, r.Error = Failed, s.maskText(result.Refusal)
 		c.warn("the API answered with a success status, but its body says that it refused: " + result.Refusal)
 	}
+	c.noteRequests(nil)
 	c.warn(result.Warnings...)
 	value := sandbox.Value{JSON: c.masked(result.JSON, s.vault.MaskJSON), StandIn: c.isStandIn, Program: c.program}
 	if result.Masked {

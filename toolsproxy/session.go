@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sandbox"
@@ -71,6 +72,12 @@ type CallRecord struct {
 	Waited time.Duration `json:"waitedNs"`
 	Took   time.Duration `json:"tookNs"`
 	Bytes  int           `json:"bytes"`
+	// Asked is the part of Took in which a person was asked.
+	Asked time.Duration `json:"askedNs,omitempty"`
+	// Requests are those that it sent to its API. Retries counts those that followed a failure, and Pages is set if it read several.
+	Requests []outbound.Sent `json:"requests,omitzero"`
+	Retries  int             `json:"retries,omitempty"`
+	Pages    int             `json:"pages,omitempty"`
 
 	// Launched is the version of a saved script that the call started, and Within that of the one that made it, like report@3.
 	Launched string `json:"launched,omitempty"`

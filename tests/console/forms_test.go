@@ -210,7 +210,7 @@ func TestRunsAreFilteredPagedAndSummedUp(t *testing.T) {
 		t.Errorf("the export has %d calls and a result of %d bytes: %v", len(export.Calls), len(export.WholeResult), err)
 	}
 	for _, period := range []string{"hour", "day", "week", "month", "never"} {
-		v.get("/?period="+period).want(http.StatusOK, "Runs 54 1 failed", "Calls 206 1 failed", "206 calls, 1 failed").lacks("NaN")
+		v.get("/?period="+period).want(http.StatusOK, "Runs 54 1 failed", "Requests to APIs 206 1 failed", "206 requests, 1 failed").lacks("NaN")
 	}
 }
 

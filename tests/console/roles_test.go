@@ -121,7 +121,7 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 				s.home.Run("person", "role", "person:me", name)
 			}
 			if rank == member {
-				for _, path := range []string{"/", "/runs", "/runs?caller=token:theirs", "/approvals", "/waiting?shown=" + pairs[15], "/tokens", "/scripts"} {
+				for _, path := range []string{"/", "/runs", "/runs?caller=token:theirs", "/runs?find=_ask", "/runs?tool=*", "/approvals", "/waiting?shown=" + pairs[15], "/tokens", "/scripts"} {
 					me.get(path).want(http.StatusOK).lacks("other-file", "OTHER_", "person:other", pairs[13])
 				}
 				me.get("/").want(http.StatusOK, "Runs 6 ")

@@ -209,6 +209,12 @@ func wantWhole(t *testing.T, e *harness.Embedded, format, token string) {
 	report, err := e.Runs().Report(t.Context(), stored[0].ID)
 	ok(t, err)
 	harness.WantWords(t, harness.JSON(report), `"status":"completed"`, `"logs":["deleted"]`, `"tool":"shop.orders.delete"`, `"outcome":"done"`, `"ruling":"approved"`, "x\\\".repeat")
+	for range 2 { // the first search indexes an older format's runs
+		found, err := e.Runs().List(t.Context(), runs.Filter{Find: "/ORDERS/1", Tool: "shop.*.delete", Writes: true})
+		if ok(t, err); len(found) != 1 || found[0].ID != stored[0].ID || found[0].Wrote.Text != "shop.orders.delete DELETE /orders/1" {
+			t.Errorf("a search found %+v", found)
+		}
+	}
 
 	handler, err := e.Handler(server.HTTPOptions{Token: harness.Token})
 	ok(t, err)

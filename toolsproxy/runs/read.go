@@ -71,6 +71,9 @@ func (m *Manager) Result(ctx context.Context, caller toolsproxy.Caller, id strin
 
 // List returns runs of all callers, for the owner.
 func (m *Manager) List(ctx context.Context, filter Filter) ([]Summary, error) {
+	if err := filter.Check(); err != nil {
+		return nil, err
+	}
 	_ = m.journal.Flush() // what is stored can still be read
 	if err := m.closeOrphans(ctx); err != nil {
 		return nil, err

@@ -88,6 +88,10 @@ func (r *Record) finish(e ending) {
 		r.setNext(e)
 	}
 	r.Returned = int64(len(reply.Result))
+	if reply.Error != nil {
+		failure, _ := reply.Error.MarshalJSON() // its fields were read from JSON
+		r.Returned += int64(len(failure))
+	}
 	for _, line := range reply.Logs {
 		r.Returned += int64(len(line))
 	}

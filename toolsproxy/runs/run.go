@@ -139,6 +139,8 @@ type Summary struct {
 	Excerpt string `json:"excerpt"`
 	Error   string `json:"error,omitempty"` // its name
 	Calls   int    `json:"callCount"`
+	// Wrote is set in a list of runs.
+	Wrote Wrote `json:"wrote,omitzero"`
 	// Fetched counts the bytes that calls gave the script, and Returned those it gave the model.
 	Fetched  int64 `json:"bytesFetched"`
 	Returned int64 `json:"bytesReturned"`
@@ -147,6 +149,15 @@ type Summary struct {
 	// DeletedBy is set once nothing else is left of the run.
 	DeletedBy string    `json:"deletedBy,omitempty"`
 	Deleted   time.Time `json:"deleted,omitzero"`
+}
+
+// Wrote sums up the writes of a run that took effect, or may have.
+type Wrote struct {
+	Count int `json:"count,omitempty"`
+	// Unknown counts those among them whose outcome isn't known.
+	Unknown int `json:"unknown,omitempty"`
+	// Text names the first few tools and targets.
+	Text string `json:"text,omitempty"`
 }
 
 func (s Summary) holder() string { return cmp.Or(s.Person, s.CallerID) }

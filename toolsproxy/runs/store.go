@@ -89,16 +89,3 @@ type Signal struct {
 	Decisions int // how often its approvals were decided
 	Cancel    bool
 }
-
-// A Filter picks runs, newest first. Its zero fields pick all.
-type Filter struct {
-	Caller string
-	// Holder picks the runs of a person, with those of their tokens and schedules.
-	Holder string
-	Status Status
-	Source string // runs that called it
-	From   string // runs that continue it
-	// Before bounds the start, for paging. FinishedAfter is for following.
-	Before, FinishedAfter time.Time
-	Limit                 int
-}

@@ -16,6 +16,8 @@ type logStore interface {
 	Sleepers(ctx context.Context, own bool, limit int) ([]Sleeper, error)
 	// Sealed reads what a run has stored beside its record.
 	Sealed(ctx context.Context, runID string) (Sealed, error)
+	// Answers reads a run's wrapped key, and by Seq the sealed answers to some of its writes.
+	Answers(ctx context.Context, runID string, first, last int) (wrappedKey []byte, sealed map[int][]byte, err error)
 	// Claim wakes a run that is due in that life, and begins its next one. It reports whether this process won.
 	Claim(ctx context.Context, runID string, life int) (bool, error)
 	// Release gives up this process's sleeping runs.
@@ -34,6 +36,10 @@ func (noLogs) Claim(context.Context, string, int) (bool, error)       { return f
 func (noLogs) Release(context.Context) error                          { return nil }
 func (noLogs) Erase(context.Context, Record) error                    { return errors.ErrUnsupported }
 func (noLogs) Lock(context.Context, string) (func(), error)           { return func() {}, nil }
+
+func (noLogs) Answers(context.Context, string, int, int) ([]byte, map[int][]byte, error) {
+	return nil, nil, nil
+}
 
 func (s noLogs) Sealed(ctx context.Context, runID string) (sealed Sealed, err error) {
 	calls, err := s.Calls(ctx, runID)

@@ -3,13 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -18,18 +16,23 @@ import (
 
 func (a *app) runsCommand() *cobra.Command {
 	var filter runs.Filter
+	var since, until string
 	var follow, export, cancel, remove bool
 	cmd := &cobra.Command{
 		Use:   "runs [RUN_ID]",
 		Short: "List runs, or show one with all its calls",
 		Example: `  dotcall runs --status failed
+  dotcall runs --find CUST-1042 --writes --since 7d
   dotcall runs run_7hq2m4x9w3n5r8t6v2yb
   dotcall runs --follow
   dotcall runs --export > journal.jsonl`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: a.withServer(func(ctx context.Context, args []string) error {
 			statuses := []runs.Status{"", runs.Running, runs.Paused, runs.Completed, runs.Failed, runs.Interrupted}
+			badFilter := cmp.Or(filter.SetPeriod(since, until, time.Now()), filter.Check())
 			switch {
+			case badFilter != nil:
+				return usageErrorf("%v", badFilter)
 			case !slices.Contains(statuses, filter.Status):
 				return usageErrorf("--status is %q: use running, paused, completed, failed or interrupted", filter.Status)
 			case filter.Limit < 1:
@@ -57,13 +60,18 @@ func (a *app) runsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printList(a, list, "There are no such runs yet.", "RUN\tSTARTED\tSTATUS\tCALLER\tCALLS\tCODE", a.runRows(list))
+			return printList(a, list, "There are no such runs yet.", "RUN\tSTARTED\tSTATUS\tCALLER\tCALLS\tWRITES\tWHAT", a.runRows(list))
 		}),
 	}
 	f := cmd.Flags()
 	f.StringVar((*string)(&filter.Status), "status", "", "only runs that are running, paused, completed, failed or interrupted")
 	f.StringVar(&filter.Caller, "caller", "", "only this caller's runs")
 	f.StringVar(&filter.Source, "source", "", "only runs that called this source")
+	f.StringVar(&filter.Find, "find", "", "only runs with this text in a call's arguments or URL")
+	f.StringVar(&filter.Tool, "tool", "", "only runs that called a tool with this pattern, like shop.orders.*")
+	f.BoolVar(&filter.Writes, "writes", false, "only runs that wrote; --find and --tool then look at writes alone")
+	f.StringVar(&since, "since", "", "only runs that started since then, like 2h, 7d or 2026-03-31")
+	f.StringVar(&until, "until", "", "only runs that started until then")
 	f.IntVar(&filter.Limit, "limit", 20, "how many runs to list")
 	f.BoolVarP(&follow, "follow", "f", false, "print each run as it ends")
 	f.BoolVar(&export, "export", false, "print every run with its calls, as JSON lines")
@@ -75,11 +83,11 @@ func (a *app) runsCommand() *cobra.Command {
 
 const excerptWidth = 50
 
-// runRows gives the code what room a terminal has left, so that a run keeps to one line.
+// runRows gives the last column what room a terminal has left, so that a run keeps to one line.
 func (a *app) runRows(list []runs.Summary) func(runs.Summary) []string {
 	room := excerptWidth
 	if width := widthOf(a.Stdout); width > 0 {
-		widths := []int{len("RUN"), len("STARTED"), len("STATUS"), len("CALLER"), len("CALLS")}
+		widths := []int{len("RUN"), len("STARTED"), len("STATUS"), len("CALLER"), len("CALLS"), len("WRITES")}
 		for _, run := range list {
 			for i, cell := range runRow(run, 1)[:len(widths)] {
 				widths[i] = max(widths[i], len(cell))
@@ -88,17 +96,18 @@ func (a *app) runRows(list []runs.Summary) func(runs.Summary) []string {
 		for _, column := range widths {
 			width -= column + 2
 		}
-		room = max(width, len("CODE"))
+		room = max(width, len("WHAT"))
 	}
 	return func(run runs.Summary) []string { return runRow(run, room) }
 }
 
+// runRow ends with what the run wrote, or else with its code.
 func runRow(r runs.Summary, room int) []string {
-	code := []rune(r.Excerpt)
-	if len(code) > room {
-		code = append(code[:room-1], '…')
+	what := []rune(cmp.Or(r.Wrote.Text, r.Excerpt))
+	if len(what) > room {
+		what = append(what[:room-1], '…')
 	}
-	return []string{r.ID, r.Started.Local().Format(time.DateTime), string(r.Status), r.Caller, strconv.Itoa(r.Calls), string(code)}
+	return []string{r.ID, r.Started.Local().Format(time.DateTime), string(r.Status), r.Caller, strconv.Itoa(r.Calls), strconv.Itoa(r.Wrote.Count), string(what)}
 }
 
 // eachRun goes through all the runs that a filter picks, newest first.
@@ -179,91 +188,4 @@ func (a *app) printFollowed(ctx context.Context, run runs.Summary, export bool) 
 	}
 	a.printf("%s\n", toolsproxy.Visible(strings.Join(runRow(run, excerptWidth), "  ")))
 	return nil
-}
-
-func (a *app) showReport(ctx context.Context, id string) error {
-	r, err := a.srv.Runs().Report(ctx, id)
-	if err != nil {
-		return err
-	}
-	if a.json {
-		return a.printJSON(r)
-	}
-	a.printf("%s, %s, by %s, started %s", r.ID, r.Status, toolsproxy.Visible(r.Caller), r.Started.Local().Format(time.DateTime))
-	if !r.Finished.IsZero() {
-		a.printf(", took %v", r.Finished.Sub(r.Started).Round(time.Millisecond))
-	}
-	if r.DeletedBy != "" {
-		a.printf(", deleted by %s on %s", toolsproxy.Visible(r.DeletedBy), r.Deleted.Local().Format(time.DateTime))
-	}
-	if r.From != "" {
-		a.printf(", continuing %s", r.From)
-	}
-	if r.Script != "" {
-		a.printf(", running %s", r.Script)
-	}
-	section := func(title, text string) {
-		if text != "" {
-			a.printf("\n%s\n%s\n", title, indent(text))
-		}
-	}
-	a.printf("\n")
-	section("Code", r.Code)
-	section("Input", r.Input)
-	section("Logs", strings.Join(r.Reply.Logs, "\n"))
-	section("Warnings", strings.Join(r.Reply.Warnings, "\n"))
-	section("Result", string(r.Reply.Result))
-	if r.Reply.Error != nil {
-		section("Error", r.Reply.Error.Error())
-	}
-	var calls, waiting []string
-	for _, call := range r.Calls {
-		calls = append(calls, callText(call))
-	}
-	for _, approval := range r.Approvals {
-		if approval.Decision == nil {
-			waiting = append(waiting, approval.ID+"  "+approval.Headline())
-		}
-		if approval.Decision == nil && !approval.DataFrom.IsZero() {
-			waiting = append(waiting, "  "+dataAge(approval))
-		}
-	}
-	section("Calls", strings.Join(calls, "\n"))
-	section("Waiting for `dotcall approve`", strings.Join(waiting, "\n"))
-	return nil
-}
-
-func callText(c toolsproxy.CallRecord) string {
-	facts := []string{string(c.Outcome)}
-	if c.Status != 0 {
-		facts = append(facts, "HTTP "+strconv.Itoa(c.Status))
-	}
-	if c.Took > 0 {
-		facts = append(facts, c.Took.Round(100*time.Microsecond).String(), humanize.IBytes(uint64(c.Bytes)))
-	}
-	if c.Rule != "" && c.DecidedBy != "rule "+c.Rule && c.DecidedBy != "" {
-		facts = append(facts, "asked by rule "+c.Rule)
-	}
-	if c.Decision == toolsproxy.Unanswered {
-		facts = append(facts, "unanswered until "+c.DecidedBy)
-	} else if c.DecidedBy != "" {
-		facts = append(facts, c.Decision+" by "+c.DecidedBy)
-	} else if c.Decision != "" {
-		facts = append(facts, c.Decision)
-	}
-	if c.Launched != "" {
-		facts = append(facts, "started "+c.Launched)
-	}
-	if c.Within != "" {
-		facts = append(facts, "made by "+c.Within)
-	}
-	if c.Repeats != "" {
-		facts = append(facts, "the same as "+c.Repeats)
-	}
-	lines := []string{fmt.Sprintf("%d. %s: %s", c.Seq, c.Tool, strings.Join(facts, ", ")), c.Method + " " + c.URL, string(c.Arguments), c.Error}
-	lines = slices.DeleteFunc(append(lines, c.Warnings...), func(line string) bool { return strings.TrimSpace(line) == "" || line == "{}" })
-	for i, line := range lines {
-		lines[i] = toolsproxy.Visible(line)
-	}
-	return strings.Join(lines, "\n   ")
 }

@@ -24,11 +24,12 @@ type overview struct {
 	Periods    []period
 	Period     string
 	From       time.Time
+	Since      string // From, for a link to the period's runs
 	HasSources bool
 	Recent     []runs.Summary
 
 	*store.Stats
-	Calls, Failures int64
+	Requests, Failures int64
 	// Share is the bytes returned in percent of those fetched.
 	Share   float64
 	Bytes   plot
@@ -84,6 +85,7 @@ func (req *request) overview() (err error) {
 		p = o.Periods[i]
 	}
 	o.Period, o.From = p.Name, time.Now().Truncate(p.step).Add(-p.step*time.Duration(p.steps-1))
+	o.Since = o.From.UTC().Format(time.RFC3339)
 	if o.Recent, err = req.journal.List(req.ctx, runs.Filter{Limit: 5}); err != nil { // first, as it stores what is still in memory
 		return err
 	}
@@ -107,14 +109,14 @@ func (o *overview) draw() {
 		return column{float64(s.Fetched), float64(s.Returned), size(s.Fetched), " fetched, " + size(s.Returned) + " returned"}
 	})
 	for _, s := range o.Stats.Sources {
-		o.Calls, o.Failures = o.Calls+s.Total.Calls, o.Failures+s.Total.Failures
+		o.Requests, o.Failures = o.Requests+s.Total.Requests, o.Failures+s.Total.Failures
 		o.Sources = append(o.Sources, sourcePlots{
 			SourceStats: s,
-			Traffic: newPlot("Calls and failures of "+s.Name, s.Steps, func(s store.CallTotals) column {
-				return column{float64(s.Calls), float64(s.Failures), plural(s.Calls, "call"), fmt.Sprintf(", %d failed", s.Failures)}
+			Traffic: newPlot("Requests and failures of "+s.Name, s.Steps, func(s store.RequestTotals) column {
+				return column{float64(s.Requests), float64(s.Failures), plural(s.Requests, "request"), fmt.Sprintf(", %d failed", s.Failures)}
 			}),
-			Latency: newPlot("Mean latency of "+s.Name, s.Steps, func(s store.CallTotals) column {
-				mean := s.Took / time.Duration(max(s.Calls, 1))
+			Latency: newPlot("Mean latency of "+s.Name, s.Steps, func(s store.RequestTotals) column {
+				mean := s.Took / time.Duration(max(s.Requests, 1))
 				return column{Whole: mean.Seconds(), Value: span(mean), More: " on average"}
 			}),
 		})

@@ -1,6 +1,7 @@
 package console
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -22,26 +23,41 @@ const (
 )
 
 type runList struct {
-	Filter  runs.Filter
+	Filter runs.Filter
+	// Since and Until are as they were typed, and End is what Until means.
+	Since, Until string
+	End          time.Time
+	// Filtered says that a filter is set, and Searched that it reads the calls, which is too much work to repeat every second.
+	Filtered, Searched bool
+
 	Sources []toolsproxy.SourceInfo
 	Runs    []runs.Summary
 	Older   string
 }
 
 func (req *request) runs() (err error) {
-	list := runList{Filter: runs.Filter{Status: runs.Status(req.query("status")), Source: req.query("source"), Caller: req.query("caller"), Limit: runsPerPage + 1}}
-	if before, err := strconv.ParseInt(req.query("before"), 10, 64); err == nil {
-		list.Filter.Before = time.UnixMicro(before)
+	list := runList{Since: req.query("since"), Until: req.query("until"), Filter: runs.Filter{
+		Find: req.query("find"), Tool: req.query("tool"), Writes: req.query("writes") != "",
+		Status: runs.Status(req.query("status")), Source: req.query("source"), Caller: req.query("caller"),
+	}}
+	if list.Sources, err = req.Proxy.Sources(req.ctx, req.caller()); err != nil {
+		return err
 	}
+	f := &list.Filter
+	if err := cmp.Or(f.SetPeriod(list.Since, list.Until, time.Now()), f.Check()); err != nil {
+		return req.retry(err, func(req *request) error { return req.show("runs", "Runs", list) })
+	}
+	list.End, list.Filtered, list.Searched = f.Before, *f != runs.Filter{}, f.Find != "" || f.Tool != "" || f.Writes
+	if before, err := strconv.ParseInt(req.query("before"), 10, 64); err == nil {
+		f.Before = time.UnixMicro(before)
+	}
+	f.Limit = runsPerPage + 1
 	if list.Runs, err = req.journal.List(req.ctx, list.Filter); err != nil {
 		return err
 	}
 	if len(list.Runs) > runsPerPage { // the next page starts at the run that this one leaves out
 		list.Older = req.linkWith("before", fmt.Sprint(list.Runs[runsPerPage].Started.UnixMicro()+1))
 		list.Runs = list.Runs[:runsPerPage]
-	}
-	if list.Sources, err = req.Proxy.Sources(req.ctx, req.caller()); err != nil {
-		return err
 	}
 	return req.show("runs", "Runs", list)
 }
@@ -58,12 +74,6 @@ type runView struct {
 	Files      []runs.File
 	FailedLine int
 	Details    json.RawMessage // the error's own fields
-}
-
-// A bar is a call in the waterfall. It waits from Start and is in flight from Sent, in percent of the run.
-type bar struct {
-	toolsproxy.CallRecord
-	Start, Wait, Sent, Flight float64
 }
 
 func (req *request) viewRun(id string) (*runView, error) {
@@ -83,7 +93,12 @@ func (req *request) viewRun(id string) (*runView, error) {
 		Report: report, Proof: req.session.Proof, Cards: req.cards(waiting), Pager: req.pager(callsPerPage, len(report.Calls)),
 		Took: lengthOf(report), Logs: strings.Join(report.Reply.Logs, "\n"), Files: filesOf(report),
 	}
-	view.Bars = waterfall(report.Calls[view.Pager.First-1:view.Pager.Last], report.Started, view.Took)
+	calls := report.Calls[view.Pager.First-1 : view.Pager.Last]
+	answers, err := req.journal.Answers(req.ctx, id, calls)
+	if err != nil {
+		return nil, err
+	}
+	view.Bars = waterfall(calls, answers, report.Started, view.Took)
 	if failure := report.Reply.Error; failure != nil {
 		view.FailedLine = failure.Line
 		if len(failure.Fields) > 0 {
@@ -102,18 +117,6 @@ func lengthOf(report *runs.Report) (length time.Duration) {
 		length = max(length, call.Started.Sub(report.Started)+call.Waited+call.Took)
 	}
 	return length
-}
-
-func waterfall(calls []toolsproxy.CallRecord, started time.Time, whole time.Duration) []bar {
-	const thinnest = 0.6 // so that the quickest call can be seen
-	percent := func(d time.Duration) float64 { return min(max(100*d.Seconds()/max(whole, 1).Seconds(), 0), 100) }
-	bars := make([]bar, len(calls))
-	for i, call := range calls {
-		start := call.Started.Sub(started)
-		flight := max(percent(call.Took), thinnest)
-		bars[i] = bar{call, percent(start), percent(call.Waited), min(percent(start+call.Waited), 100-flight), flight}
-	}
-	return bars
 }
 
 func (req *request) run() error {

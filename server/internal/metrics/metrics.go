@@ -98,7 +98,7 @@ func (m *Metrics) Call(call toolsproxy.CallRecord) {
 	source := m.sourceLabel(call.Source)
 	m.calls.WithLabelValues(source, call.Decision, string(call.Outcome)).Inc()
 	if call.Outcome != toolsproxy.Skipped {
-		m.callTime.WithLabelValues(source).Observe(call.Took.Seconds())
+		m.callTime.WithLabelValues(source).Observe((call.Took - call.Asked).Seconds())
 	}
 	if call.Decision == "approved" {
 		m.approvalTime.Observe(call.Waited.Seconds())

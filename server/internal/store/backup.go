@@ -50,6 +50,10 @@ func backedUp(version int) []heading {
 	if version >= 7 {
 		more = append(more, heading{"shapes", "holder tool source shape"})
 	}
+	if version >= 8 {
+		runs, calls = runs+" wrote", calls+" requests"
+		more = append(more, heading{"call_texts", "run part# began# holder writes# g0# g1# g2# g3# g4# g5# g6# g7# tools texts"})
+	}
 	return append([]heading{
 		{"sources", "namespace content record"},
 		{"chunks", "content part seq# data*"},

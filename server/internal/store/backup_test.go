@@ -22,7 +22,7 @@ import (
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-const formatLine = "dotcall backup 7\n"
+const formatLine = "dotcall backup 8\n"
 
 // fill puts a row in every table that a backup holds.
 func fill(t testing.TB, s *store.Store) {
@@ -43,7 +43,7 @@ func fill(t testing.TB, s *store.Store) {
 	must(s.SetRetention(ctx, store.Retention{Age: time.Hour}))
 	ok(t, s.PutShape(ctx, "shop", "", "shop.list", []byte(`{}`)))
 	whole := newRun("whole", runs.Completed, 0)
-	whole.Person = "person:bo"
+	whole.Calls, whole.Person = 1, "person:bo"
 	whole.Code, whole.Whole, whole.Fetched = "<\x00😀\u2028>", &sandbox.Value{JSON: []byte(`1`)}, 1<<62+1
 	write := newCall("whole", 1, toolsproxy.Done)
 	write.SealedAnswer = []byte{0, 255}

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"slices"
 	"time"
 
@@ -83,6 +84,10 @@ func lockRuns(ctx context.Context, tx *transaction, batch runs.Batch) error {
 	for _, cp := range batch.Checkpoints {
 		ids = append(ids, cp.RunID)
 	}
+	return lockByID(ctx, tx, ids)
+}
+
+func lockByID(ctx context.Context, tx *transaction, ids []string) error {
 	slices.Sort(ids)
 	return insertAll(ctx, tx, slices.Compact(ids), `UPDATE runs SET cancel = cancel WHERE id = $1`, func(id string) ([]any, error) { return []any{id}, nil })
 }
@@ -123,25 +128,26 @@ func insertAll[T any](ctx context.Context, tx *transaction, items []T, query str
 
 // saveCalls lets no earlier life of a run overwrite a later one's row.
 func saveCalls(ctx context.Context, tx *transaction, calls []runs.RunCall) error {
-	return insertAll(ctx, tx, calls, `INSERT INTO calls (run, seq, source, outcome, started, took, bytes, record, answer, life) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+	return insertAll(ctx, tx, calls, `INSERT INTO calls (run, seq, source, outcome, started, took, bytes, record, answer, life, requests) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)
 		ON CONFLICT (run, seq) DO UPDATE SET source = excluded.source, outcome = excluded.outcome, started = excluded.started, took = excluded.took,
-			bytes = excluded.bytes, record = excluded.record, answer = excluded.answer, life = excluded.life
+			bytes = excluded.bytes, record = excluded.record, answer = excluded.answer, life = excluded.life, requests = excluded.requests
 		WHERE calls.life <= excluded.life`,
 		func(c runs.RunCall) ([]any, error) {
 			record, err := toJSON(c.CallRecord)
 			if c.Decision == toolsproxy.Reused {
 				c.Source = "" // it isn't among the source's calls
 			}
-			return []any{c.RunID, c.Seq, c.Source, string(c.Outcome), micros(c.Started), c.Took.Microseconds(), c.Bytes, record, c.SealedAnswer, c.Life}, err
+			took, requests := requestColumns(c.CallRecord)
+			return []any{c.RunID, c.Seq, c.Source, string(c.Outcome), micros(c.Started.Add(c.Waited)), took, c.Bytes, record, c.SealedAnswer, c.Life, requests}, err
 		})
 }
 
 func (s *Store) saveRuns(ctx context.Context, tx *transaction, records []runs.Record) error {
 	records = slices.SortedStableFunc(slices.Values(records), func(a, b runs.Record) int { return cmp.Compare(a.ID, b.ID) })
-	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole, caller_id, life, parent, person)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)
+	err := insertAll(ctx, tx, records, `INSERT INTO runs (id, caller, status, started, finished, process, size, fetched, returned, summary, record, whole, caller_id, life, parent, person, wrote)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17)
 		ON CONFLICT (id) DO UPDATE SET status = excluded.status, finished = excluded.finished, size = excluded.size, fetched = excluded.fetched,
-			returned = excluded.returned, summary = excluded.summary, record = excluded.record, whole = excluded.whole
+			returned = excluded.returned, summary = excluded.summary, record = excluded.record, whole = excluded.whole, wrote = excluded.wrote
 		WHERE runs.status = 'running' AND runs.life = excluded.life`, s.runColumns)
 	if err != nil {
 		return err
@@ -158,16 +164,21 @@ func (s *Store) saveRuns(ctx context.Context, tx *transaction, records []runs.Re
 	if err := insertAll(ctx, tx, logged, `DELETE FROM logs WHERE run = `+hasEnded, byID); err != nil {
 		return err
 	}
-	// A run that ended in order has a call for each approval. One that was interrupted may not.
-	ended := slices.DeleteFunc(records, func(r runs.Record) bool { return r.Calls == 0 && r.Status == runs.Completed })
+	ended := slices.DeleteFunc(records, endedWithoutCalls)
 	err = insertAll(ctx, tx, ended, `UPDATE runs SET size = size + (SELECT COALESCE(SUM(LENGTH(record) + COALESCE(LENGTH(answer), 0) + 150), 0) FROM calls WHERE run = $1)
 		+ (SELECT COALESCE(SUM(LENGTH(record) + 250), 0) FROM approvals WHERE run = $1) WHERE id = $1 AND status <> 'running'`, byID)
 	if err != nil {
 		return err
 	}
+	if err := indexEnded(ctx, tx, ended); err != nil {
+		return err
+	}
 	return insertAll(ctx, tx, ended, `UPDATE approvals SET decision = $2 WHERE run = `+hasEnded+` AND decision IS NULL`,
 		func(r runs.Record) ([]any, error) { return []any{r.ID, closed}, nil })
 }
+
+// endedWithoutCalls is sure only of a run that ended in order, which has a call for each approval.
+func endedWithoutCalls(r runs.Record) bool { return r.Calls == 0 && r.Status == runs.Completed }
 
 func (s *Store) runColumns(r runs.Record) ([]any, error) {
 	const rowOverhead = 250
@@ -181,5 +192,6 @@ func (s *Store) runColumns(r runs.Record) ([]any, error) {
 	}
 	whole, err := packValue(r.Whole)
 	size := rowOverhead + len(summary) + len(record) + len(whole)
-	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole, key(r.CallerID), r.Lease.Life, r.From, key(r.Person)}, err
+	wrote := sql.NullString{String: nothingWritten, Valid: endedWithoutCalls(r)}
+	return []any{r.ID, key(r.Caller), string(r.Status), micros(r.Started), micros(r.Finished), s.process, size, r.Fetched, r.Returned, summary, record, whole, key(r.CallerID), r.Lease.Life, r.From, key(r.Person), wrote}, err
 }

@@ -14,7 +14,7 @@ import (
 var migrations embed.FS
 
 // schemaVersion is the number of the last migration.
-const schemaVersion = 7
+const schemaVersion = 8
 
 // isCurrent refuses a database that a newer dotcall has migrated. One query on
 // the usual start saves loading goose and taking a lock.

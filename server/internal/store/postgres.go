@@ -54,7 +54,7 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 	e.db.SetMaxIdleConns(poolSize)
 	e.db.SetConnMaxIdleTime(5 * time.Minute)
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	s.db, s.engine, s.inByteOrder = e.db, e, ` COLLATE "C"`
+	s.db, s.engine, s.inByteOrder, s.positionOf = e.db, e, ` COLLATE "C"`, "strpos"
 	if err := e.db.PingContext(ctx); err != nil {
 		return hint.With(fmt.Errorf("PostgreSQL can't be reached: %w", err), hint.PickData, "database")
 	}

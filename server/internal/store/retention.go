@@ -93,7 +93,7 @@ func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) err
 	for more := true; more; more = more && ctx.Err() == nil {
 		err := s.write(work, 0, func(tx *transaction) (err error) {
 			const old = `(SELECT id FROM runs WHERE started < $1 AND status <> 'running' ORDER BY started, id LIMIT 100)`
-			for _, from := range []string{`logs WHERE run`, `calls WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
+			for _, from := range []string{`logs WHERE run`, `calls WHERE run`, `call_texts WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
 				if more, err = execIn(work, tx, `DELETE FROM `+from+` IN `+old, cutoff); err != nil {
 					return err
 				}
@@ -104,7 +104,10 @@ func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) err
 			return err
 		}
 	}
-	return s.dropExpired(work)
+	if err := s.dropExpired(work); err != nil {
+		return err
+	}
+	return s.indexSome(ctx)
 }
 
 // sizeCutoff returns the time before which runs must go for the rest to fit.

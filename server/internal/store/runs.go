@@ -1,13 +1,10 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"strings"
 
 	"github.com/klauspost/compress/s2"
 
@@ -39,29 +36,21 @@ func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
 	return r, err
 }
 
-// Runs implements [runs.Store].
-func (s *Store) Runs(ctx context.Context, f runs.Filter) ([]runs.Summary, error) {
-	conditions, args := []string{"1 = 1"}, []any{}
-	where := func(wanted bool, condition string, arg any) {
-		if wanted {
-			args = append(args, arg)
-			conditions = append(conditions, strings.ReplaceAll(condition, "?", fmt.Sprint("$", len(args))))
-		}
-	}
-	where(f.Caller != "", `caller = ?`, key(f.Caller))
-	where(f.Holder != "", `? IN (person, caller_id)`, key(f.Holder))
-	where(f.Status != "", liveStatus+` = ?`, key(string(f.Status)))
-	where(f.Source != "", `EXISTS (SELECT 1 FROM calls WHERE run = runs.id AND source = ?)`, key(f.Source))
-	where(f.From != "", `parent <> '' AND parent = ?`, key(f.From))
-	where(!f.Before.IsZero(), `started < ?`, micros(f.Before))
-	where(!f.FinishedAfter.IsZero(), `finished > ?`, micros(f.FinishedAfter))
-	return collect(ctx, s.db, func(rows *sql.Rows, r *runs.Summary) error { return rows.Scan(fromJSON{r}, &r.Status) },
-		fmt.Sprintf(`SELECT summary, %s FROM runs WHERE %s ORDER BY started DESC LIMIT %d`, liveStatus, strings.Join(conditions, " AND "), cmp.Or(max(f.Limit, 0), 50)), args...)
-}
-
 // Calls implements [runs.Store].
 func (s *Store) Calls(ctx context.Context, runID string) ([]toolsproxy.CallRecord, error) {
 	return collect(ctx, s.db, scanJSON[toolsproxy.CallRecord], `SELECT record FROM calls WHERE run = $1 ORDER BY seq`, key(runID))
+}
+
+// Answers implements the store of logs in package runs.
+func (s *Store) Answers(ctx context.Context, runID string, first, last int) (wrappedKey []byte, sealed map[int][]byte, err error) {
+	sealed = map[int][]byte{}
+	_, err = collect(ctx, s.db, func(rows *sql.Rows, seq *int) error {
+		var answer []byte
+		err := rows.Scan(seq, &answer, &wrappedKey)
+		sealed[*seq] = answer
+		return err
+	}, `SELECT seq, answer, (SELECT wrapped_key FROM runs WHERE id = $1) FROM calls WHERE run = $1 AND seq BETWEEN $2 AND $3 AND answer IS NOT NULL`, key(runID), first, last)
+	return wrappedKey, sealed, err
 }
 
 // RequestCancel implements [runs.Store].
@@ -81,9 +70,9 @@ func (s *Store) Erase(ctx context.Context, left runs.Record) error {
 		return err
 	}
 	err = s.write(ctx, durable, func(tx *transaction) error {
-		_, err := tx.ExecContext(ctx, `UPDATE runs SET summary = $2, record = $3, whole = NULL, wrapped_key = NULL, size = $4 WHERE id = $1`,
-			left.ID, summary, record, len(summary)+len(record))
-		for _, table := range []string{"calls", "approvals", "logs"} {
+		_, err := tx.ExecContext(ctx, `UPDATE runs SET summary = $2, record = $3, whole = NULL, wrapped_key = NULL, size = $4, wrote = $5 WHERE id = $1`,
+			left.ID, summary, record, len(summary)+len(record), nothingWritten)
+		for _, table := range []string{"calls", "call_texts", "approvals", "logs"} {
 			if err == nil {
 				_, err = tx.ExecContext(ctx, `DELETE FROM `+table+` WHERE run = $1`, left.ID)
 			}

@@ -50,7 +50,7 @@ func wantNothingUnder(t *testing.T, s *store.Store, name string) {
 	ok(t, errors.Join(err, s.RequestCancel(ctx, name), s.DeleteSecret(ctx, name), s.DeleteSource(ctx, name), s.MarkReported(ctx, []string{name})))
 	must(s.Lock(ctx, name))()
 	rows := len(must(s.Calls(ctx, name))) + len(must(s.Approvals(ctx, name))) + len(must(s.Decide(ctx, []string{name}, runs.Decision{}))) +
-		len(runIDs(t, s, runs.Filter{Caller: name, Source: name, Status: runs.Status(name)}))
+		len(runIDs(t, s, runs.Filter{Caller: name, Source: name, Status: runs.Status(name)})) + len(runIDs(t, s, runs.Filter{Find: name, Tool: name, Holder: name}))
 	if found || rows > 0 || must(s.DeleteRule(ctx, name)) || must(s.DeleteToken(ctx, name, name)) || must(s.TakeTicket(ctx, name, name, nil)) {
 		t.Errorf("something is stored under %q", name)
 	}

@@ -53,7 +53,7 @@ func (s *Store) openSQLite(ctx context.Context, dir string) error {
 	e.reads.SetMaxOpenConns(4)
 	e.reads.SetMaxIdleConns(4)
 	e.writes.SetMaxOpenConns(1)
-	s.db, s.engine = e.reads, e
+	s.db, s.engine, s.positionOf = e.reads, e, "instr"
 	if err := s.migrate(ctx, goose.DialectSQLite3, e.writes, func() error { return e.useWAL(ctx) }); err != nil {
 		return fmt.Errorf("opening %s: %w", path, err)
 	}

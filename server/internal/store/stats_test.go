@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/server/internal/store"
 	"github.com/dotcall/dotcall/toolsproxy"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
@@ -33,6 +34,11 @@ func testStats(t *testing.T, p place) {
 	add("crm", toolsproxy.Skipped, time.Hour, 0)
 	add("crm", toolsproxy.Done, 2*time.Hour, ms)
 	add("", toolsproxy.Done, 0, ms) // a search
+	add("executor", toolsproxy.Done, 0, ms)
+	add("bank", toolsproxy.Done, 0, time.Minute)
+	batch.Calls[len(batch.Calls)-1].Requests = []outbound.Sent{{Took: 12345 * time.Microsecond, Failed: true}, {Took: 2 * ms, Failed: true}, {Took: 456 * ms}}
+	add("bank", toolsproxy.Failed, 0, ms) // it had no credential
+	batch.Calls[len(batch.Calls)-1].Requests = []outbound.Sent{}
 	ok(t, s.Save(t.Context(), batch))
 
 	equal(t, "the stats", must(s.Stats(t.Context(), "", from, time.Hour, 2)), &store.Stats{
@@ -40,11 +46,15 @@ func testStats(t *testing.T, p place) {
 		Steps: []store.RunTotals{{Runs: 2, Failed: 1, Fetched: 6 << 30, Returned: 20}, {Runs: 1, Failed: 1, Fetched: 3 << 30, Returned: 10}},
 		Sources: []store.SourceStats{{
 			Name: "shop", Median: 50 * ms, P95: 95 * ms,
-			Total: store.CallTotals{Calls: 100, Took: 5050 * ms}, Steps: []store.CallTotals{{Calls: 100, Took: 5050 * ms}, {}},
+			Total: store.RequestTotals{Requests: 100, Took: 5050 * ms}, Steps: []store.RequestTotals{{Requests: 100, Took: 5050 * ms}, {}},
+		}, {
+			Name: "bank", Median: 12 * ms, P95: 450 * ms,
+			Total: store.RequestTotals{Requests: 3, Failures: 2, Took: 470345 * time.Microsecond},
+			Steps: []store.RequestTotals{{Requests: 3, Failures: 2, Took: 470345 * time.Microsecond}, {}},
 		}, {
 			Name: "crm", Median: 1200 * ms, P95: 30 * time.Second,
-			Total: store.CallTotals{Calls: 2, Failures: 2, Took: 31234 * ms},
-			Steps: []store.CallTotals{{Calls: 1, Failures: 1, Took: 1234 * ms}, {Calls: 1, Failures: 1, Took: 30 * time.Second}},
+			Total: store.RequestTotals{Requests: 2, Failures: 2, Took: 31234 * ms},
+			Steps: []store.RequestTotals{{Requests: 1, Failures: 1, Took: 1234 * ms}, {Requests: 1, Failures: 1, Took: 30 * time.Second}},
 		}},
 	})
 }

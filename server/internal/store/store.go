@@ -81,6 +81,8 @@ type Store struct {
 	process string
 	// inByteOrder follows an ORDER BY on text, which must not depend on the database's language.
 	inByteOrder string
+	// positionOf is the function that finds one text in another.
+	positionOf string
 
 	joinMu sync.Mutex // guards joined, and is taken before mu
 	joined bool

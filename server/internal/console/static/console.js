@@ -119,6 +119,15 @@ find(".editor")?.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.currentTarget.requestSubmit();
 });
 
+// The overview's banner follows the count beside Approvals.
+if (find("#banner")) {
+  new MutationObserver(() => {
+    const [count, shown] = [find("#waiting").textContent, find("#banner b")];
+    if (shown.textContent !== count) shown.textContent = count;
+    find("#banner").hidden = !count;
+  }).observe(find("#waiting"), { childList: true });
+}
+
 for (const button of navigator.clipboard ? findAll("[data-copy]") : []) {
   button.hidden = false;
   button.addEventListener("click", async () => {
