@@ -77,7 +77,7 @@ func parseTime(text string, now time.Time) (start, end time.Time, err error) {
 		age = time.Duration(days) * 24 * time.Hour
 	}
 	if err != nil || age < 0 {
-		return start, end, fmt.Errorf("%.80q is not a time: write an age like 2h or 7d, a date like 2026-03-31, or 2026-03-31 14:00", text)
+		return start, end, fmt.Errorf("the time %.80q can't be read: write an age like 2h or 7d, a date like 2026-03-31, or 2026-03-31 14:00", text)
 	}
 	return now.Add(-age), now.Add(-age), nil
 }
