@@ -18,10 +18,10 @@ func WithCookies(ctx context.Context, jar http.CookieJar) context.Context {
 }
 
 // fetch makes one hop, with the cookies of its context if it is authorized.
-func (c *Client) fetch(req *http.Request, authorized bool) (*http.Response, error) {
+func (c *Client) fetch(req *http.Request, authorized bool, meter *Meter) (*http.Response, error) {
 	jar, _ := req.Context().Value(jarKey{}).(http.CookieJar)
 	if jar == nil || !authorized {
-		return c.Fetcher.Fetch(req)
+		return meter.fetch(c.Fetcher, req)
 	}
 	req = req.Clone(req.Context()) // the Authorizer compares the original with the credentials that it has
 	own := strings.Split(strings.Join(req.Header.Values("Cookie"), ";"), ";")
@@ -33,7 +33,7 @@ func (c *Client) fetch(req *http.Request, authorized bool) (*http.Response, erro
 			req.AddCookie(cookie)
 		}
 	}
-	resp, err := c.Fetcher.Fetch(req)
+	resp, err := meter.fetch(c.Fetcher, req)
 	if err == nil {
 		jar.SetCookies(req.URL, resp.Cookies())
 	}

@@ -45,7 +45,13 @@ func (c *call) outlastScript(ctx context.Context) (context.Context, func()) {
 
 // Request, Progress and Ask make a call the [sources.Observer] of its own request.
 
-func (c *call) Request() error { return c.session.countRequest() }
+func (c *call) Request() error {
+	err := c.session.countRequest()
+	if err == nil {
+		c.furtherPages.Add(1)
+	}
+	return err
+}
 
 func (c *call) Progress(message string) {
 	c.session.Journal.Progress(c.target.id + ": " + c.session.maskText(message))
@@ -85,6 +91,7 @@ func (c *call) askForUpstream(ctx context.Context, q Question, message string) (
 	}
 	ctx, stop := c.whileScriptRuns(ctx)
 	defer stop()
+	defer c.meter.Pause()()
 	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
 	return answer.Form, err
 }
@@ -106,6 +113,7 @@ func (c *call) consent() Consent {
 		q.Action, q.Origins, q.ByOther = action, origins, c.byOther
 		ctx, stop := c.whileScriptRuns(ctx)
 		defer stop()
+		defer c.meter.Pause()()
 		if _, err := c.approve(ctx, q); err != nil {
 			return err
 		}
