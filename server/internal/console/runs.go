@@ -1,11 +1,8 @@
 package console
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -154,47 +151,4 @@ func (req *request) deleteRun() error {
 		return err
 	}
 	return req.done("/runs/"+url.PathEscape(id), "Deleted the run.")
-}
-
-type playground struct {
-	Code         string
-	DryRun, Plan bool
-	Run          *runView
-}
-
-func (req *request) playground() (err error) {
-	p := playground{Code: "// The body of an async function, as an agent would send it to execute.\nreturn await tools.search({});"}
-	switch {
-	case req.r.Method == http.MethodPost:
-		p.Code, p.DryRun = req.r.PostForm.Get("code"), req.field("dryRun") != ""
-		p.Plan = req.field("plan") != ""
-	case req.query("run") != "":
-		if p.Run, err = req.viewRun(req.query("run")); err != nil {
-			return err
-		}
-		p.Code, p.DryRun, p.Plan = p.Run.Code, p.Run.DryRun && !p.Run.Plan, p.Run.Plan
-	case req.query("tool") != "":
-		if verdict, err := req.Proxy.Check(req.ctx, req.caller(), req.query("tool")); err == nil { // so a link can put only a real id in the editor
-			p.Code = "return await tools." + verdict.ID + "({});"
-		}
-	}
-	return req.show("playground", "Playground", p)
-}
-
-func (req *request) play() error {
-	if req.field("code") == "" {
-		return req.retry(errors.New("there is nothing to run: write a script first"), (*request).playground)
-	}
-	code := strings.ReplaceAll(req.r.PostForm.Get("code"), "\r\n", "\n")
-	id, err := req.Runs.Start(req.ctx, runs.Request{Caller: req.caller(), Code: code, Wording: wording, DryRun: req.field("dryRun") != "", Plan: req.field("plan") != ""})
-	if err != nil {
-		return req.retry(err, (*request).playground)
-	}
-	// Most scripts are done by then, and the page follows the others.
-	soon, cancel := context.WithTimeout(req.ctx, time.Second)
-	defer cancel()
-	if _, err := req.Runs.Await(soon, req.caller(), id, runs.Watch{Until: runs.AnyPending}); err != nil {
-		return err
-	}
-	return req.redirect("/playground?run=" + id)
 }
