@@ -131,6 +131,14 @@ func (p *Proxy) Sources(ctx context.Context, caller Caller) ([]SourceInfo, error
 	return v.sources(caller), nil
 }
 
+// HasSource reports whether a source exists now, whoever may see it.
+//
+// Deprecated: for use inside dotcall only.
+func (p *Proxy) HasSource(ctx context.Context, namespace string) (bool, error) {
+	v, err := p.current(ctx)
+	return err == nil && (namespace == builtinNamespace || v.Entry(namespace) != nil), err
+}
+
 // Keys lists the next segments of the ids under a dotted prefix; for "", the sources.
 //
 // Deprecated: for use inside dotcall only.

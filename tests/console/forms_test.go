@@ -163,7 +163,7 @@ func TestADecisionCountsOnce(t *testing.T) {
 	v.submit("/approvals/"+id, form{"choice": "always"}).want(http.StatusOK, "Approved for good by owner")
 	v.get("/policy").want(http.StatusOK, "shop.orders.create allow")
 	next := s.agent.Resume(runID).Approvals[0].ID
-	if page, again := v.get("/runs/"+runID), v.get("/runs/"+runID); page.html != again.html {
+	if page, again := v.get("/runs/"+runID), v.get("/runs/"+runID); page.unmarked() != again.unmarked() {
 		t.Error("a paused run's page changes by itself, so the script would keep redrawing it")
 	}
 	v.post("/approvals/"+id, form{"choice": "once"}).want(rejected, "changed nothing")

@@ -71,6 +71,11 @@ type look struct {
 
 func (b *browser) inspect(name, path string) {
 	b.open(path)
+	b.capture(name)
+}
+
+// capture checks the page as it stands, in each look.
+func (b *browser) capture(name string) {
 	for _, l := range []look{{"light", "light", 1280, 800}, {"dark", "dark", 1280, 800}, {"phone", "light", 375, 740}} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: l.scheme}}})
 		b.must(err)
@@ -89,6 +94,7 @@ func (b *browser) inspect(name, path string) {
 	if names := eval[[]string](b, unlabelled); len(names) > 0 || eval[int](b, `document.querySelectorAll("h1").length`) != 1 {
 		b.t.Errorf("%s needs one heading, and labels for %v", name, names)
 	}
+	b.do(chromedp.EmulateViewport(1280, 1400))
 }
 
 func TestEveryPageFitsAndHasLabels(t *testing.T) {

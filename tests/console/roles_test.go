@@ -50,6 +50,7 @@ func attempts() []attempt {
 		{member, "GET /approvals/OWN_ASK0", nil}, {approver, "GET /approvals/OTHER_ASK0", nil},
 		{member, "POST /approvals/OWN_ASK0", form{"choice": "once"}}, {approver, "POST /approvals/OTHER_ASK0", form{"choice": "once"}},
 		{member, "POST /approvals/OWN_ASK1", form{"choice": "deny"}}, {approver, "POST /approvals/OTHER_ASK1", form{"choice": "deny"}},
+		{member, "POST /approvals", form{"choice": "once", "id": "OWN_ASK3"}}, {approver, "POST /approvals", form{"choice": "rest", "row": "OTHER_ASK3"}},
 		{admin, "POST /approvals/OWN_ASK2", form{"choice": "caller"}}, {admin, "POST /approvals/OTHER_ASK2", form{"choice": "always"}},
 		{member, "POST /runs/OWN_PAUSED/cancel", nil}, {approver, "POST /runs/OTHER_PAUSED/cancel", nil},
 
@@ -92,7 +93,7 @@ func attempts() []attempt {
 func (s *site) things(whose string, agent *harness.Client) []string {
 	done := agent.Execute(`return new File(["text"], "` + strings.ToLower(whose) + `-file.txt")`)
 	pairs := []string{whose + "_DONE", done.RunID}
-	for _, tool := range []string{"_ASK0", "_ASK1", "_ASK2", "_PAUSED"} {
+	for _, tool := range []string{"_ASK0", "_ASK1", "_ASK2", "_ASK3", "_PAUSED"} {
 		run := agent.Execute(`await tools.shop.orders.delete({id: "` + whose + tool + `"})`)
 		if id := run.Approvals[0].ID; tool == "_PAUSED" {
 			pairs = append(pairs, whose+tool, run.RunID)
@@ -121,10 +122,10 @@ func TestEveryRouteAsEachRole(t *testing.T) {
 				s.home.Run("person", "role", "person:me", name)
 			}
 			if rank == member {
-				for _, path := range []string{"/", "/runs", "/runs?caller=token:theirs", "/approvals", "/waiting?shown=" + pairs[15], "/tokens", "/scripts"} {
-					me.get(path).want(http.StatusOK).lacks("other-file", "OTHER_", "person:other", pairs[13])
+				for _, path := range []string{"/", "/runs", "/runs?caller=token:theirs", "/approvals", "/waiting?shown=" + pairs[17], "/tokens", "/scripts"} {
+					me.get(path).want(http.StatusOK).lacks("other-file", "OTHER_", "person:other", pairs[15])
 				}
-				me.get("/").want(http.StatusOK, "Runs 6 ")
+				me.get("/").want(http.StatusOK, "Runs 7 ")
 			}
 			tryAll(t, s, me, rank, pairs)
 		})

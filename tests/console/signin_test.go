@@ -60,6 +60,7 @@ func TestSigningInNeverLeavesTheSite(t *testing.T) {
 	for from, want := range map[string]string{
 		"/approvals/ap_1": "/approvals/ap_1", "//other.example": "/", `/\other.example`: "/", "/\t/other.example": "/",
 		"https://other.example": "/", "/.//other.example": "/", "/%2fother.example": "/", "other.example": "/", "": "/",
+		"/runs?status=failed&code=c": "/runs?status=failed", "//other.example?a=b": "/",
 	} {
 		if got := s.stranger().signIn(s.link(), "Cookie", name+"="+url.QueryEscape(from)).header.Get("Location"); got != want {
 			t.Errorf("from %q it leads to %q, want %q", from, got, want)

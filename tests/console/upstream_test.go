@@ -45,7 +45,7 @@ func TestAnUpstreamsQuestionIsAForm(t *testing.T) {
 	runID, id := s.pause(`return await tools.tables.book()`)
 	b := s.signedInBrowser()
 	b.inspect("question", "/approvals/"+id)
-	b.sees("Who is the table for?", "<b>Your name</b>")
+	b.sees("Who is the table for?", "<b>Your name</b>", "Give text, at least 2 characters.", "Give a whole number, at most 8.")
 	control := func(label string) string {
 		return `[...document.querySelectorAll("label")].find((l) => l.innerText.includes(` + harness.JSON(label) + `)).control`
 	}
@@ -54,7 +54,7 @@ func TestAnUpstreamsQuestionIsAForm(t *testing.T) {
 	b.until(control("outside") + `.selectedIndex = 2`)
 	b.until(control("window") + `.checked = true`)
 	b.click("[value=once]")
-	b.sees("maximum")
+	b.sees("seats can't be 9: give a whole number, at most 8")
 	b.until(control("seats") + `.value = "4"`)
 	b.click("[value=once]")
 	b.sees("Answered by owner")

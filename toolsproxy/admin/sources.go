@@ -179,5 +179,11 @@ func (a *Admin) removeSource(ctx context.Context, namespace string) error {
 	if err := a.logoutAll(ctx, namespace); err != nil {
 		return err
 	}
-	return a.opts.Catalog.Delete(a.changing(ctx, "remove", "source", namespace), namespace)
+	if err := a.opts.Catalog.Delete(a.changing(ctx, "remove", "source", namespace), namespace); err != nil {
+		return err
+	}
+	if err := a.opts.Runs.CloseForRemovedSources(ctx); err != nil { // a call checks for its source again before it is sent
+		a.opts.Logger.Warn("the requests to a removed source couldn't be closed", "source", namespace, "error", err)
+	}
+	return nil
 }

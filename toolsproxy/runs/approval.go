@@ -62,7 +62,7 @@ const (
 	Denied   Ruling = "denied"
 	Declined Ruling = "declined" // by an MCP client, which may not have shown the question
 	Expired  Ruling = "expired"
-	Closed   Ruling = "closed" // its run or call ended first, or an upstream's question was dismissed
+	Closed   Ruling = "closed" // its run or call ended first, its source was removed, or an upstream's question was dismissed
 )
 
 // A Span is how far a yes reaches.

@@ -41,6 +41,8 @@ func (p approver) Ask(ctx context.Context, q toolsproxy.Question, park func() fu
 	case ruling == Expired:
 		answer.By = "expiry"
 		err = expiry(q.Tool, d.Life)
+	case ruling == Closed && d.By == approvals.SourceRemoved && q.Form == nil:
+		err = sources.Errorf(sources.DeniedError, "%s was not sent, because its source was removed meanwhile. Search for the tools that there are now", q.Tool)
 	case ruling == Closed:
 		err = sources.Errorf(sources.InterruptedError, "%s was not sent: its question was closed with no answer", q.Tool)
 	case ruling != Approved:
@@ -112,6 +114,9 @@ func (p approver) Add(asked []approvals.Approval) error {
 	rows, err := r.m.hideQuestions(ctx, r.ownApprovals(asked))
 	if err == nil {
 		err = r.recorder.commit(Batch{Approvals: rows})
+	}
+	if err == nil { // a source may have gone while these gathered
+		_ = r.m.closeWithoutSource(ctx, rows) // or else the call finds out before it is sent
 	}
 	if err == nil && r.m.opts.OnAsk != nil {
 		r.m.opts.OnAsk(r.id)

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -116,35 +112,6 @@ func checkDecision(actor toolsproxy.Actor, pending []Approval, d Decision) (Deci
 		}
 	}
 	return d, nil
-}
-
-// checkAnswer checks the answer to an upstream's question while the person can
-// still mend it. The upstream has the last word on a schema that we can't use.
-func checkAnswer(form, answer json.RawMessage) error {
-	var values map[string]any
-	if json.Unmarshal(answer, &values) != nil || values == nil {
-		return errors.New("the answer must be a JSON object")
-	}
-	var schema jsonschema.Schema
-	if json.Unmarshal(form, &schema) != nil {
-		return nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(schema.Properties)) {
-		field := cmp.Or(schema.Properties[name], &jsonschema.Schema{})
-		value, given := values[name]
-		if !given && slices.Contains(schema.Required, name) {
-			return fmt.Errorf("%s needs an answer", cmp.Or(field.Title, name))
-		}
-		if resolved, err := field.Resolve(nil); given && err == nil {
-			if resolved.Validate(value) != nil {
-				rules := *field
-				rules.Title, rules.Description, rules.Default = "", "", nil
-				wanted, _ := json.Marshal(&rules) // it was read from JSON
-				return fmt.Errorf("%s must fit %s", cmp.Or(field.Title, name), wanted)
-			}
-		}
-	}
-	return nil
 }
 
 // saveRules saves an allow rule for each call that was just approved, but not over a deny, or an ask of someone else, that was set while the question was open.

@@ -26,7 +26,10 @@ func TestADecisionIsCheckedForEveryActor(t *testing.T) {
 		{person, Decision{Ruling: Approved, Span: "a while"}, "", "", "nothing was decided"},
 		{agent, Decision{Ruling: Approved}, form, `{"size":3}`, "approved once"},
 		{agent, Decision{Ruling: Approved}, form, "", "Size needs an answer"},
-		{person, Decision{Ruling: Approved}, form, `{"size":10}`, `Size must fit {"type":"integer","maximum":9}`},
+		{person, Decision{Ruling: Approved}, form, `{"size":10}`, "Size can't be 10: give a whole number, at most 9"},
+		{person, Decision{Ruling: Approved}, `{"properties":{"a":{"type":"string","minLength":2,"maxLength":5}}}`, `{"a":"x"}`, `a can't be "x": give text, from 2 to 5 characters`},
+		{person, Decision{Ruling: Approved}, `{"properties":{"a":{"type":"array","minItems":1,"items":{"enum":["x","y"]}}}}`, `{"a":[]}`, "at least 1 choice. The choices are x, y"},
+		{person, Decision{Ruling: Approved}, `{"properties":{"a":{"oneOf":[{"const":"19","title":"Seven"},{"const":"20"}]}}}`, `{"a":"7"}`, "The choices are 19 (Seven), 20"},
 		{person, Decision{Ruling: Approved}, form, `[]`, "must be a JSON object"},
 	} {
 		var a Approval

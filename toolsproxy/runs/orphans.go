@@ -1,6 +1,7 @@
 package runs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -103,7 +104,9 @@ func neverSent(a Approval) toolsproxy.CallRecord {
 		Decision: toolsproxy.Unanswered, DecidedBy: "the end of the run", Outcome: toolsproxy.Skipped, Started: a.Created,
 	}
 	switch d := a.Decision; {
-	case d == nil, d.Ruling == Closed:
+	case d == nil:
+	case d.Ruling == Closed:
+		call.DecidedBy = cmp.Or(d.By, call.DecidedBy)
 	case d.Ruling == Expired:
 		call.DecidedBy = "expiry"
 	case d.Ruling == Approved:

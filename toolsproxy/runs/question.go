@@ -31,13 +31,25 @@ func Wording(approvals []Approval, limit int) string {
 	case len(approvals) == 1:
 		body = shortenOne(approvals[0], room)
 	default:
-		calls := make([]summary.Call, len(approvals))
-		for i, a := range approvals {
-			calls[i] = summary.Call{Tool: a.Tool, Method: a.Method, URL: a.URL, Action: a.Action, Arguments: a.Arguments, Options: a.Options}
-		}
-		body = summary.Of(calls, room)
+		body = summary.Of(callsOf(approvals), room)
 	}
 	return heading + body + cautions + shortened
+}
+
+// Compare sets approvals side by side, in a table of what varies among them.
+//
+// Deprecated: for use inside dotcall only.
+func Compare(approvals []Approval) summary.Table { return summary.Compare(callsOf(approvals)) }
+
+func callsOf(approvals []Approval) []summary.Call {
+	calls := make([]summary.Call, len(approvals))
+	for i, a := range approvals {
+		calls[i] = summary.Call{
+			Tool: a.Tool, Method: a.Method, URL: a.URL, Action: a.Action, Arguments: a.Arguments, Options: a.Options,
+			Caution: strings.Join(a.Cautions(), " "), Request: a.Request,
+		}
+	}
+	return calls
 }
 
 // cautionsOf gives each different caution once.

@@ -3,20 +3,19 @@ package console
 import (
 	"cmp"
 	"errors"
-	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
-// maxCards is how many approvals a page shows at once.
-const maxCards = 50
+// A page shows at most maxCards cards, and stops adding them at maxRequests approvals.
+const maxCards, maxRequests = 50, 500
 
-// A card is an approval as a page shows it.
+// A card is an approval as a page shows it, or the first of a batch.
 type card struct {
 	runs.Approval
+	Batch *batch
 	Proof string
 	// Script is set on the first card of a run, and empty where the page shows the script anyway.
 	Script  string
@@ -25,70 +24,63 @@ type card struct {
 	// Barred says why the person may not approve it, and MaySaveRule that they may answer for good.
 	Barred      string
 	MaySaveRule bool
+	// More is set on the last card, to the number of approvals that the page has no room for.
+	More int
 }
 
-// A verdict is how an approval ended. The zero value says that it still waits.
-type verdict struct {
-	Ruling runs.Ruling `json:"ruling"`
-	Text   string      `json:"text"`
-}
-
-func verdictOf(a runs.Approval) verdict {
-	d := a.Decision
-	if d == nil && time.Now().Before(a.Expires) {
-		return verdict{}
-	} else if d == nil {
-		d = &runs.Decision{Ruling: runs.Expired}
-	}
-	text := map[runs.Ruling]string{
-		runs.Approved: "Approved", runs.Denied: "Denied", runs.Declined: "Declined",
-		runs.Expired: "Expired before anyone answered", runs.Closed: "Closed before anyone answered",
-	}[d.Ruling]
-	if d.Ruling == runs.Approved && a.Form != nil {
-		text = "Answered"
-	}
-	text += map[runs.Span]string{runs.ForRun: " for the run", runs.ForCaller: " for this caller and path", runs.Always: " for good"}[d.Span]
-	if d.By != "" {
-		text += " by " + d.By
-	}
-	return verdict{d.Ruling, text}
-}
-
-func (req *request) cards(approvals []runs.Approval) []card {
-	cards := make([]card, min(len(approvals), maxCards))
-	for i := range cards {
-		a := approvals[i]
-		cards[i] = card{Approval: a, Proof: req.session.Proof, Fields: fieldsOf(a.Form, req.r.PostForm), Verdict: verdictOf(a), MaySaveRule: req.actor.MaySaveRules() && !a.ByOther}
-		if err := runs.MayDecide(req.actor, a, runs.Approved); err != nil {
-			cards[i].Barred = err.Error()
+func (req *request) cards(approvals []runs.Approval) (cards []card) {
+	shown := 0
+	for _, group := range grouped(approvals) {
+		if len(cards) == maxCards || shown >= maxRequests {
+			cards[len(cards)-1].More = len(approvals) - shown
+			break
 		}
+		a := group[0]
+		c := card{Approval: a, Proof: req.session.Proof, Verdict: req.verdictOf(a), MaySaveRule: req.actor.MaySaveRules() && !a.ByOther}
+		if req.r.PathValue("id") == a.ID { // what was typed belongs to this card alone
+			c.Fields = fieldsOf(a.Form, req.r.PostForm)
+		} else {
+			c.Fields = fieldsOf(a.Form, nil)
+		}
+		if err := runs.MayDecide(req.actor, a, runs.Approved); err != nil {
+			c.Barred = err.Error()
+		}
+		if len(group) > 1 {
+			c.Batch = batchOf(group)
+		}
+		cards, shown = append(cards, c), shown+len(group)
 	}
 	return cards
 }
 
-func (req *request) cardsWithScripts(approvals []runs.Approval) ([]card, error) {
-	cards := req.cards(approvals)
+func (req *request) addScripts(cards []card) error {
 	for i, c := range cards {
 		if i > 0 && cards[i-1].RunID == c.RunID {
 			continue
 		}
-		report, err := req.journal.Report(req.ctx, c.RunID)
+		report, err := req.report(c.RunID)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		cards[i].Script = report.Code
 	}
-	return cards, nil
+	return nil
 }
 
+// approvals also gives the script the cards that it adds to a page, which it names with "only".
 func (req *request) approvals() error {
 	pending, err := req.journal.Pending(req.ctx)
 	if err != nil {
 		return err
 	}
-	cards, err := req.cardsWithScripts(pending)
-	if err != nil {
-		return err
+	if only := req.r.URL.Query()["only"]; only != nil {
+		pending = slices.DeleteFunc(pending, func(a runs.Approval) bool { return !slices.Contains(only, a.ID) })
+	}
+	cards := req.cards(pending)
+	if req.query("script") != "no" {
+		if err := req.addScripts(cards); err != nil {
+			return err
+		}
 	}
 	return req.show("approvals", "Approvals", cards)
 }
@@ -99,8 +91,8 @@ func (req *request) approval() error {
 	if err != nil {
 		return err
 	}
-	cards, err := req.cardsWithScripts([]runs.Approval{a})
-	if err != nil {
+	cards := req.cards([]runs.Approval{a})
+	if err := req.addScripts(cards); err != nil {
 		return err
 	}
 	pending, err := req.journal.Pending(req.ctx)
@@ -108,41 +100,7 @@ func (req *request) approval() error {
 		return err
 	}
 	others := slices.DeleteFunc(pending, func(other runs.Approval) bool { return other.RunID != a.RunID || other.ID == a.ID })
-	if req.r.Method == http.MethodGet { // what was typed belongs to the first card alone
-		cards = append(cards, req.cards(others)...)
-	}
-	return req.show("approval", "Approval", cards)
-}
-
-// waiting tells the script what waits, and what became of the approvals that it shows.
-func (req *request) waiting() error {
-	pending, err := req.journal.Pending(req.ctx)
-	if err != nil {
-		return err
-	}
-	ids := make([]string, len(pending))
-	for i, a := range pending {
-		ids[i] = a.ID
-	}
-	settled := map[string]verdict{}
-	for _, id := range req.r.URL.Query()["shown"] {
-		if slices.Contains(ids, id) {
-			continue
-		}
-		a, err := req.journal.Approval(req.ctx, id)
-		if errors.Is(err, runs.ErrNotFound) {
-			a.Decision = &runs.Decision{Ruling: runs.Closed}
-		} else if err != nil {
-			return err
-		}
-		if verdict := verdictOf(a); verdict.Ruling != "" {
-			settled[id] = verdict
-		}
-	}
-	return req.sendJSON(struct {
-		IDs     []string           `json:"ids"`
-		Settled map[string]verdict `json:"settled"`
-	}{ids, settled})
+	return req.show("approval", "Approval", append(cards, req.cards(others)...))
 }
 
 func (req *request) decide() error {

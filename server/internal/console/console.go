@@ -5,14 +5,15 @@
 // role. A page only leaves out the controls that would be refused. Everything works as plain HTML.
 // The script only keeps pages current.
 //
-// Three things hold for every page, because they are done in one place each:
-// session.go admits a request, request.go makes hidden characters visible in the
-// whole of what it sends, and the headers below forbid all inline and foreign content.
+// Four things hold for every page, because they are done in one place each: session.go admits
+// a request, once.go makes a form safe to send twice, request.go makes hidden characters visible
+// in the whole of what it sends, and the headers below forbid all inline and foreign content.
 package console
 
 import (
 	"context"
 	"embed"
+	"io/fs"
 	"log/slog"
 	"net/http"
 	"time"
@@ -87,7 +88,8 @@ func New(opts Options) (http.Handler, error) {
 
 func (c *console) routes() *http.ServeMux {
 	mux := http.NewServeMux()
-	for _, path := range []string{"static/console.css", "static/console.js", "static/icon.svg"} {
+	static, _ := fs.Glob(files, "static/*") // the pattern is valid
+	for _, path := range static {
 		mux.HandleFunc("GET /"+path, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, path) })
 	}
 	mux.Handle("/", c.open(func(*request) error { return refuse(http.StatusNotFound, "There is no page at this address.") }))
@@ -109,6 +111,7 @@ func pages() map[string]handler {
 
 		"GET /waiting":         (*request).waiting,
 		"GET /approvals":       (*request).approvals,
+		"POST /approvals":      (*request).decideMany,
 		"GET /approvals/{id}":  (*request).approval,
 		"POST /approvals/{id}": (*request).decide,
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +15,38 @@ type playground struct {
 	Code         string
 	DryRun, Plan bool
 	Run          *runView
+}
+
+// Rows is the height of the editor. It leaves room for a scroll bar.
+func (p playground) Rows() int { return max(strings.Count(p.Code, "\n")+2, 9) }
+
+// Lines are those of the script, numbered from 1.
+func (p playground) Lines() []numberedLine {
+	failed := 0
+	if p.Run != nil {
+		failed = p.Run.FailedLine
+	}
+	var lines []numberedLine
+	for i, text := range strings.Split(strings.ReplaceAll(p.Code, "\r\n", "\n"), "\n") {
+		lines = append(lines, numberedLine{codeLine{text, i+1 == failed}, i + 1})
+	}
+	return lines
+}
+
+// Failing is the line that failed with those around it, if one did.
+func (p playground) Failing() []numberedLine {
+	const around = 2
+	lines := p.Lines()
+	i := slices.IndexFunc(lines, func(line numberedLine) bool { return line.Failed })
+	if i < 0 || p.Code == "" { // a sensitive run has a line, but no code
+		return nil
+	}
+	return lines[max(i-around, 0):min(i+around+1, len(lines))]
+}
+
+type numberedLine struct {
+	codeLine
+	Number int
 }
 
 func (req *request) playground() (err error) {

@@ -13,11 +13,14 @@ import (
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
 
 // A field is one part of an upstream's own question, whose schema is that of an MCP form.
 type field struct {
 	Key, Label, Help string
+	Limits           string // what it takes, in plain words
 	Type             string // string, number, integer, boolean or array
 	Required         bool
 	Choices          []choice
@@ -48,6 +51,9 @@ func fieldsOf(form json.RawMessage, typed url.Values) (fields []field) {
 			Key: fmt.Sprint("answer", i), Label: cmp.Or(s.Title, name), Help: s.Description, Type: s.Type,
 			Required: slices.Contains(schema.Required, name), Choices: choicesOf(s), name: name, schema: s,
 		}
+		if limits := runs.FieldLimits(s); (len(f.Choices) == 0 || s.Type == "array") && limits != "text" && limits != "a list" {
+			f.Limits = strings.TrimPrefix(limits, "a list, ")
+		}
 		if len(typed) > 0 {
 			f.fill(typed[f.Key])
 		} else {
@@ -65,8 +71,12 @@ func choicesOf(s *jsonschema.Schema) (choices []choice) {
 	if s.Type == "array" && s.Items != nil {
 		s = s.Items
 	}
-	for _, value := range s.Enum {
+	names, _ := s.Extra["enumNames"].([]any) // as older servers label their choices
+	for i, value := range s.Enum {
 		choices = append(choices, choice{Label: fmt.Sprint(value), value: value})
+		if i < len(names) {
+			choices[i].Label = fmt.Sprint(names[i])
+		}
 	}
 	for _, option := range slices.Concat(s.OneOf, s.AnyOf) {
 		if option != nil && option.Const != nil {

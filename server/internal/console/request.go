@@ -35,6 +35,7 @@ type request struct {
 
 	status  int
 	problem string // why a form failed
+	reports map[string]*runs.Report
 }
 
 // A handler's error is shown as a page of its own.
@@ -84,8 +85,12 @@ type page struct {
 	Notice, Problem         string
 	Data                    any // the page's own
 
-	form url.Values
+	form   url.Values
+	worked bool
 }
+
+// AfterForm says that the page follows a form that worked.
+func (p page) AfterForm() bool { return p.Notice != "" || p.worked }
 
 // Typed is what a field held when its form was sent.
 func (p page) Typed(name string) string { return p.form.Get(name) }
@@ -101,6 +106,7 @@ var templates = sync.OnceValues(func() (*template.Template, error) {
 // show sends a page. The whole of it passes through VisibleLines, so no template can forget to.
 func (req *request) show(name, title string, data any) error {
 	p := page{Title: title, Section: sectionOf(req.r.URL.Path), Version: req.Version, Session: req.session, Actor: req.actor, Problem: req.problem, Data: data, form: req.r.PostForm}
+	p.worked = req.r.Method == http.MethodPost && req.status == http.StatusOK
 	if req.session != nil {
 		// A page is of use without these two, and may be the one that says that the database is down.
 		pending, _ := req.journal.Pending(req.ctx)
@@ -119,7 +125,7 @@ func (req *request) show(name, title string, data any) error {
 	}
 	req.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	req.w.WriteHeader(req.status)
-	_, _ = io.WriteString(req.w, toolsproxy.VisibleLines(html.String())) // the browser has gone
+	_, _ = io.WriteString(req.w, toolsproxy.VisibleLines(markForms(html.String()))) // the browser has gone
 	return nil
 }
 

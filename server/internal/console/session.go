@@ -21,6 +21,8 @@ const (
 	forSession = "console session"
 	forNotice  = "console notice"
 	forLogin   = "console login"
+	forForm    = "console form"
+	forAnswer  = "console answer"
 )
 
 const sessionLife = 12 * time.Hour
@@ -34,6 +36,9 @@ type session struct {
 	// Proof goes in every form. Another site can make a browser send the cookie, but can't read this.
 	Proof string `json:"proof"`
 }
+
+// Who is the same for all of a person's sessions. The script keeps their drafts under it.
+func (s *session) Who() string { return cmp.Or(s.ID, "owner "+s.Person) }
 
 // open serves a page to anyone.
 func (c *console) open(serve handler) http.Handler {
@@ -71,7 +76,7 @@ func (c *console) signedIn(serve handler) http.Handler {
 		if subtle.ConstantTimeCompare([]byte(req.field("proof")), []byte(req.session.Proof)) != 1 {
 			return refuse(http.StatusForbidden, "This form is from an earlier sign-in, so nothing was changed. Go back, reload the page and send it again.")
 		}
-		return serve(req)
+		return req.once(serve)
 	})
 }
 

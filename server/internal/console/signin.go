@@ -52,12 +52,20 @@ func (req *request) refuseSignIn(status int, problem string) error {
 	return req.showSignIn(signInView{})
 }
 
-// askToSignIn remembers the page that a person was after. It leaves out the query, which may hold an OAuth code.
+// askToSignIn remembers the page that a person was after, or whose form they sent.
 func (req *request) askToSignIn() error {
-	if req.r.Method == http.MethodGet && strings.Contains(req.r.Header.Get("Accept"), "text/html") && req.r.URL.Path != callbackPath {
-		req.setCookie("return", url.QueryEscape(req.r.URL.Path), returnLife)
+	page, problem := req.r.URL, ""
+	if req.r.Method == http.MethodPost {
+		page, _ = url.Parse(req.r.Referer()) // nil if it is damaged
+		problem = "You are signed out, so this form changed nothing."
 	}
-	return req.refuseSignIn(http.StatusUnauthorized, "")
+	if req.r.URL.Path == "/signout" {
+		return req.refuseSignIn(http.StatusUnauthorized, "")
+	}
+	if page != nil && page.Path != callbackPath && strings.Contains(req.r.Header.Get("Accept"), "text/html") {
+		req.setCookie("return", url.QueryEscape(ownPage(page.Path+"?"+page.RawQuery)), returnLife)
+	}
+	return req.refuseSignIn(http.StatusUnauthorized, problem)
 }
 
 const usedLink = "This link has been used or has expired."
@@ -84,6 +92,10 @@ func (req *request) signIn() error {
 	if err := req.readForm(maxOpenForm); err != nil {
 		return err
 	}
+	return req.once((*request).useLink)
+}
+
+func (req *request) useLink() error {
 	var s session
 	if found, err := req.Store.TakeTicket(req.ctx, forLink, req.field("ticket"), &s); err != nil {
 		return err
@@ -141,7 +153,21 @@ func (req *request) startSession(s session) error {
 	}
 	path, _ := url.QueryUnescape(req.cookie("return")) // a damaged one is empty
 	req.setCookie("return", "", -time.Second)
-	return req.redirect(ownPath(path))
+	return req.redirect(ownPage(path))
+}
+
+// ownPage is [ownPath] for a path with a query. It leaves out what may be a credential, and a query that no cookie could hold.
+func ownPage(address string) string {
+	const maxQuery = 3000
+	path, raw, _ := strings.Cut(address, "?")
+	query, _ := url.ParseQuery(raw) // the parts that can be read
+	for _, name := range []string{"code", "state", "ticket", "notice"} {
+		query.Del(name)
+	}
+	if raw = query.Encode(); raw == "" || ownPath(path) != path || len(url.QueryEscape(raw)) > maxQuery {
+		return ownPath(path)
+	}
+	return path + "?" + raw
 }
 
 // ownPath returns path if no browser could read it as the address of another site, and otherwise the root.

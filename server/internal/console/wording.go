@@ -2,6 +2,8 @@ package console
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/dotcall/dotcall/outbound/hint"
 )
@@ -24,6 +26,22 @@ func wording(h hint.Hint) string {
 		hint.AddSource:     "Under Sources you can give a URL or upload a file.",
 		hint.RefreshSource: "Choose Refresh on the source's page.",
 		hint.UsePlan:       "Choose Plan instead, which gives each write a stand-in for its answer.",
+		hint.ShowRun:       "The run's page, under Runs, has more.",
+		hint.RevokeToken:   "Choose Revoke in its row under Tokens.",
+		hint.AllowWrites:   "Whoever runs the server can allow writes.",
+		hint.ImportServers: "Give the server's address in the field URL.",
 		hint.ShowSource:    "The source's page has more.",
 	}[h.Code]
+}
+
+// ProblemIsSentence says whether the problem may be shown with a capital: it must start with a word of ours, and not with a name or with what was typed.
+func (p page) ProblemIsSentence() bool {
+	const ours = "a an the this that there it its no nothing only give name pick you your one"
+	first, _, _ := strings.Cut(p.Problem, " ")
+	for _, values := range p.form {
+		if slices.ContainsFunc(values, func(typed string) bool { return strings.HasPrefix(strings.TrimSpace(typed)+" ", first+" ") }) {
+			return false
+		}
+	}
+	return slices.Contains(strings.Fields(ours), first)
 }

@@ -11,7 +11,7 @@ var ErrChanged = errors.New("the request is no longer the one that was approved"
 // Load adds a stored approval from an earlier life of the run, with its decision
 // if it has one. It stands for its call's question once the replay has reached that.
 func (l *List) Load(a Approval, d *Decision) {
-	if d != nil && d.Ruling == Closed && a.Form == nil {
+	if d != nil && d.Ruling == Closed && a.Form == nil && d.By != SourceRemoved {
 		return // it was replaced by another
 	}
 	w := newWaiter(a)

@@ -43,6 +43,9 @@ const (
 	Closed   = "closed"
 )
 
+// SourceRemoved is the name on a decision that closes an approval because its source is gone.
+const SourceRemoved = "the removal of its source"
+
 // A Decision is how an approval ended.
 type Decision struct {
 	Ruling string

@@ -17,6 +17,8 @@ import (
 type Call struct {
 	Tool, Method, URL, Action string
 	Arguments, Options        []byte
+	// Only a [Table] looks at these. Request is the whole request.
+	Caution, Request string
 }
 
 // A group is the calls to one tool.
