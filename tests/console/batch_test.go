@@ -38,6 +38,7 @@ func TestABatchIsOneTableAndOneClick(t *testing.T) {
 		t.Errorf("the odd values are %s", odd)
 	}
 	b.count(".cut", 40)
+	b.until(`!document.body.innerText.includes("Nothing waits")`)
 	b.click(row(33) + "summary")
 	b.sees("PATCH "+s.api.URL+"/orders/1033", "damaged, as the carrier has confirmed in writing, twice")
 	b.click(row(33) + "summary")
@@ -168,7 +169,7 @@ func TestACardShowsWhatBecameOfItsWrite(t *testing.T) {
 	_, card := approve(`await tools.shop.orders.delete({id: 1})`, func() {})
 	shows(card, "done", ".good", "Approved by owner")
 	_, card = approve(`await tools.shop.orders.delete({id: 2})`, func() {})
-	shows(card, "failed, 409", ".bad", "HTTPError")
+	shows(card, "failed, 409", ".bad", "it has shipped")
 	b.capture("card-failed")
 	_, card = approve(`await tools.shop.orders.delete({id: 3})`, func() { s.home.Run("policy", "set", "shop.orders.delete", "deny") })
 	shows(card, "never sent", ".warn", "denies it")
@@ -193,7 +194,7 @@ func TestARequestWhoseSourceWasRemovedIsClosed(t *testing.T) {
 	b.open("/approvals")
 	awake, _ := s.pause(`await tools.shop.orders.delete({id: 3})`)
 	s.home.Run("source", "remove", "shop")
-	if listed := s.home.Run("approve"); strings.Contains(listed, "shop.") || !strings.Contains(listed, kept) {
+	if listed := fmt.Sprint(s.home.Try("", "approve")); strings.Contains(listed, "shop.") || !strings.Contains(listed, kept) {
 		t.Errorf("these still wait:\n%s", listed)
 	}
 	b.sees("by the removal of its source")

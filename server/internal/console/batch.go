@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
@@ -85,6 +86,11 @@ func batchOf(approvals []runs.Approval) *batch {
 
 // Width is the number of the table's columns, with the first and the last.
 func (b *batch) Width() int { return max(len(b.Columns), 1) + 2 }
+
+// Expires is when the first of the rows does.
+func (b *batch) Expires() time.Time {
+	return slices.MinFunc(b.Rows, func(x, y row) int { return x.Expires.Compare(y.Expires) }).Expires
+}
 
 // Cautions are those that every row has.
 func (b *batch) Cautions() []string {

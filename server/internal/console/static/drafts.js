@@ -51,6 +51,7 @@ function setValue(field, value) {
 function restoreDraft(form) {
   const draft = read(keyOf(form)) ?? {};
   const [code] = findAll(".editor textarea", form);
+  if (code && location.search && draft.code?.typed === code.defaultValue) return saveDraft(form); // this is its run
   if (code && location.search && draft.code?.was !== code.defaultValue) return;
   const anyway = code && !find(".note.bad[role=alert]");
   const fields = fieldsOf(form).filter((field) => {
@@ -96,5 +97,5 @@ if (findAll("main form:not([method=post])").some((form) => form.getAttribute("ac
 for (const link of findAll(".crumb, .side nav a").filter((link) => link.pathname !== location.pathname && !link.search)) {
   const query = new URLSearchParams(read("query " + link.pathname));
   if (!link.matches(".crumb")) for (const name of ["before", "offset"]) query.delete(name);
-  if (query.size > 0) link.search = query;
+  if (query.size > 0) link.setAttribute("href", `${link.pathname}?${query}`);
 }

@@ -121,8 +121,10 @@ func (g *group) addMembers(prefix string, object sources.Value, depth int) {
 	}
 }
 
-// add notes a value of the group's latest call. Two paths can spell one name, and both values then count.
-func (g *group) add(name string, value sources.Value) {
+func (g *group) add(name string, value sources.Value) { g.addValue(name, string(value.JSON())) }
+
+// addValue notes a value of the group's latest call. Two paths can spell one name, and both values then count.
+func (g *group) addValue(name, value string) {
 	f, call := g.byName[name], len(g.numbers)-1
 	if f == nil {
 		f = &field{name: name, values: map[int]string{}}
@@ -131,7 +133,7 @@ func (g *group) add(name string, value sources.Value) {
 	if f.values[call] != "" {
 		f.values[call] += " and "
 	}
-	f.values[call] += string(value.JSON())
+	f.values[call] += value
 }
 
 // clip shortens text to at most limit bytes.

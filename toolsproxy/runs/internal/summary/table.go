@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/dotcall/dotcall/outbound"
-	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy"
 )
 
@@ -24,7 +23,7 @@ type Row struct {
 	More bool
 }
 
-// A Cell is a field's value in JSON. An ellipsis marks each place where the name or the text is cut.
+// A Cell is a field's value, in JSON if it is an argument. An ellipsis marks each place where the name or the text is cut.
 type Cell struct {
 	Name, Text string
 	// Odd says that the value is unlike most, and Absent that the call has none.
@@ -38,8 +37,9 @@ func Compare(calls []Call) Table {
 		g.numbers = append(g.numbers, i)
 		origin, _ := outbound.ParseOrigin(call.URL) // a local program has none
 		g.addText("(tool)", call.Tool)
+		g.addText("(method)", call.Method)
 		g.addText("(origin)", origin)
-		g.addText("(request)", strings.TrimSpace(call.Method+" "+strings.TrimPrefix(call.URL, origin)))
+		g.addText("(path)", strings.TrimPrefix(call.URL, origin))
 		g.addText("(action)", call.Action)
 		g.addText("(caution)", call.Caution)
 		g.addJSON("", call.Arguments)
@@ -65,9 +65,10 @@ func Compare(calls []Call) Table {
 	return table
 }
 
+// addText adds a text of ours, which needs no quotes.
 func (g *group) addText(name, text string) {
 	if text != "" {
-		g.add(name, sources.Value{Kind: sources.String, Text: text})
+		g.addValue(name, text)
 	}
 }
 
