@@ -34,7 +34,7 @@ func (b *browser) holdsNo(words ...string) {
 
 // look is inspect for the page that is open, at the size that it had.
 func (b *browser) look(name string) {
-	b.inspectOpen(name)
+	b.capture(name)
 	b.do(chromedp.EmulateViewport(1280, 1400))
 }
 
