@@ -58,7 +58,7 @@ func (req *request) addScripts(cards []card) error {
 		if i > 0 && cards[i-1].RunID == c.RunID {
 			continue
 		}
-		report, err := req.report(c.RunID)
+		report, err := req.outcomes(c.RunID)
 		if err != nil {
 			return err
 		}

@@ -43,7 +43,7 @@ func (req *request) verdictOf(a runs.Approval) verdict {
 	if d.Ruling != runs.Approved {
 		return v
 	}
-	if report, err := req.report(a.RunID); err != nil {
+	if report, err := req.outcomes(a.RunID); err != nil {
 		v.Outcome, v.Tone, v.Error, v.Open = "unknown", "warn", "The journal can't be read: "+req.explain(err), true
 	} else {
 		v.setOutcome(report, a.Seq)
@@ -78,8 +78,8 @@ func (v *verdict) setOutcome(report *runs.Report, seq int) {
 	}
 }
 
-// report reads a run once in a request, however many of its approvals a page shows.
-func (req *request) report(runID string) (*runs.Report, error) {
+// outcomes reads a run once in a request, however many of its approvals a page shows.
+func (req *request) outcomes(runID string) (*runs.Report, error) {
 	if report := req.reports[runID]; report != nil {
 		return report, nil
 	}
