@@ -5,8 +5,8 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/dop251/goja"
 
@@ -18,15 +18,13 @@ const (
 	maxSafeInteger = 1<<53 - 1
 	// Making a BigInt takes quadratic time, and no id is this long.
 	maxBigIntDigits = 4000
-	// Strings this short are mostly enums and tags, which repeat.
-	maxSharedString = 16
 )
 
-// Decode returns a value from the host, with its blobs in place.
+// Decode returns a value from the host, with its blobs in place. The value keeps the memory of v, which must not change.
 func (r *Realm) Decode(v wire.Value) goja.Value {
 	root := goja.Undefined()
 	if v.JSON != nil {
-		root = r.Parse(string(v.JSON))
+		root = r.Parse(unsafe.String(unsafe.SliceData(v.JSON), len(v.JSON)))
 	}
 	for _, b := range v.Blobs {
 		blob := r.NewBlob(b.Data, b.Type, b.Name)
@@ -46,7 +44,7 @@ func (r *Realm) Decode(v wire.Value) goja.Value {
 // Parse is JSON.parse, except that integers past 2^53 become BigInts. It builds
 // goja values in one pass, and its strings share the memory of text.
 func (r *Realm) Parse(text string) goja.Value {
-	d := decoder{realm: r, vm: r.VM, text: text}
+	d := decoder{realm: r, vm: r.VM, text: text, ascii: asASCII(r.VM, text)}
 	v := d.value(0)
 	d.skipSpace()
 	if d.at < len(text) {
@@ -60,13 +58,9 @@ type decoder struct {
 	vm     *goja.Runtime
 	text   string
 	at     int
+	ascii  goja.String        // text, for those of its strings that are ASCII
 	items  []any              // of the arrays being read, innermost last
 	shared *[256]sharedString // a cache of short strings, made on first use
-}
-
-type sharedString struct {
-	text  string
-	value goja.Value
 }
 
 func (d *decoder) fail() {
@@ -146,7 +140,7 @@ func (d *decoder) object(depth int) goja.Value {
 	if !d.take('}') {
 		for more := true; more; more = d.take(',') {
 			d.expect('"')
-			key, _ := d.stringText()
+			key := d.stringText().text
 			d.expect(':')
 			Must(o.Set(key, d.value(depth+1)))
 		}
@@ -213,107 +207,4 @@ func (d *decoder) number() goja.Value {
 	}
 	f, _ := strconv.ParseFloat(text, 64) // out of range gives Infinity, as in JavaScript
 	return d.vm.ToValue(f)
-}
-
-func (d *decoder) stringValue() goja.Value {
-	d.at++
-	text, units := d.stringText()
-	switch {
-	case units != nil:
-		return goja.StringFromUTF16(units)
-	case len(text) > maxSharedString || len(text) == 0 || len(d.text) < 4096:
-		return d.vm.ToValue(text)
-	case d.shared == nil:
-		d.shared = new([256]sharedString)
-	}
-	slot := &d.shared[text[0]*31+text[len(text)-1]*7+byte(len(text))]
-	if slot.text != text {
-		*slot = sharedString{text, d.vm.ToValue(text)}
-	}
-	return slot.value
-}
-
-// stringText reads a string after its opening quote. If it has half a surrogate
-// pair, which UTF-8 can't hold, units is the exact string.
-func (d *decoder) stringText() (text string, units []uint16) {
-	rest := d.text[d.at:]
-	var seen byte
-	for i := range len(rest) {
-		c := rest[i]
-		if c == '"' && (seen < utf8.RuneSelf || utf8.ValidString(rest[:i])) {
-			d.at += i + 1
-			return rest[:i], nil
-		}
-		if c == '"' || c == '\\' || c < ' ' {
-			break
-		}
-		seen |= c
-	}
-	start := d.at
-	var b strings.Builder
-	exact := true
-	for c := d.character(); c >= 0; c = d.character() {
-		exact = exact && !utf16.IsSurrogate(c)
-		b.WriteRune(c)
-	}
-	if !exact {
-		d.at = start
-		units = d.stringUnits()
-	}
-	return b.String(), units
-}
-
-func (d *decoder) stringUnits() (units []uint16) {
-	for c := d.character(); c >= 0; c = d.character() {
-		if utf16.IsSurrogate(c) {
-			units = append(units, uint16(c))
-		} else {
-			units = utf16.AppendRune(units, c)
-		}
-	}
-	return units
-}
-
-// character reads one character of a string, or returns -1 after its end.
-func (d *decoder) character() rune {
-	switch c := d.peek(); {
-	case c < ' ':
-		d.fail()
-	case c == '"':
-		d.at++
-		return -1
-	case c == '\\':
-		return d.escape()
-	}
-	c, width := utf8.DecodeRuneInString(d.text[d.at:])
-	d.at += width
-	return c
-}
-
-func (d *decoder) escape() rune {
-	d.at++
-	if i := strings.IndexByte(`"\/bfnrt`, d.peek()); i >= 0 {
-		d.at++
-		return rune("\"\\/\b\f\n\r\t"[i])
-	}
-	first, ok := unicodeEscape(d.text[d.at-1:])
-	if !ok {
-		d.fail()
-	}
-	d.at += len("u0000")
-	if second, ok := unicodeEscape(d.text[d.at:]); ok {
-		if pair := utf16.DecodeRune(first, second); pair != utf8.RuneError {
-			d.at += len(`\u0000`)
-			return pair
-		}
-	}
-	return first
-}
-
-func unicodeEscape(text string) (rune, bool) {
-	if len(text) < len(`\u0000`) || text[:2] != `\u` {
-		return 0, false
-	}
-	n, err := strconv.ParseUint(text[2:6], 16, 16)
-	return rune(n), err == nil
 }

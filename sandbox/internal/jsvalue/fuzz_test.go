@@ -25,6 +25,7 @@ func FuzzAgainstBuiltInJSON(f *testing.F) {
 	for _, seed := range []string{
 		``, ` {"a": [1, -0, 1.5e3, true, null], "a": 2, "1": {}, "__proto__": []} `, `"\ud83d\ude00 \ud800 \u00e9\n\/"`, "\"\xff é\"",
 		`9007199254740993`, `1e400`, `01`, `1.`, `[1,]`, `{"a" 1}`, `"\x"`, "\"\n\"", `nul`, `[] []`, `"\u+123"`,
+		`["longer than a word", "with é after eight bytes", "é before eight bytes", "an \"escape\" between two runs"]`, "\"eight by\xff\xfe and \\n\x01\"",
 	} {
 		f.Add(seed)
 	}

@@ -3,7 +3,6 @@ package worker
 import (
 	"errors"
 	"fmt"
-	"runtime/debug"
 
 	"github.com/dop251/goja"
 
@@ -12,12 +11,8 @@ import (
 	"github.com/dotcall/dotcall/sandbox/internal/wire"
 )
 
-const (
-	// callStackDepth is enough frames to get past built-ins to the script's own.
-	callStackDepth = 8
-	// largeAnswer is the size from which decoding pauses the collector.
-	largeAnswer = 1 << 20
-)
+// callStackDepth is enough frames to get past built-ins to the script's own.
+const callStackDepth = 8
 
 // calls tracks a script's calls to the host.
 type calls struct {
@@ -127,11 +122,6 @@ func (s *script) answer(f wire.Frame) goja.Value {
 	value, err := f.Value(0)
 	if err != nil {
 		panic(s.NewError("Error", "the call's answer can't be read: "+err.Error()))
-	}
-	if len(value.JSON) > largeAnswer {
-		// All that decoding makes is live, so collecting meanwhile is wasted work.
-		// The soft memory limit still applies.
-		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	}
 	if f.Part(2) != nil {
 		return s.NewStandIn(s.Decode(value), s.VM.ToValue(f.Number), s.VM.ToValue(s.useStandIn))

@@ -89,6 +89,7 @@ func (r *run) wait() wire.Frame {
 	r.watchdog.set(waiting)
 	f := <-r.parent.frames
 	r.watchdog.set(computing)
+	r.watchdog.receive(f)
 	r.handled++
 	return f
 }

@@ -1,7 +1,7 @@
 package worker
 
 import (
-	"runtime/debug"
+	"runtime"
 	"runtime/metrics"
 	"sync"
 	"time"
@@ -14,10 +14,8 @@ const (
 	// heavyCPU is the processor time after which a run's worker is replaced.
 	// Starting another costs little by comparison.
 	heavyCPU = 2 * time.Second
-	// softPercent of the memory limit is where the collector starts to run often.
-	softPercent = 85
-	// livePercent of it may be live data. With more, a script would spend its time collecting.
-	livePercent = 70
+	// largeInput is the JSON from which what a run leaves behind is collected at once.
+	largeInput = 256 << 10
 )
 
 // A watchdog enforces the CPU and memory limits from outside the runtime, since
@@ -35,6 +33,8 @@ type watchdog struct {
 	cpuSeen    time.Duration // at the last check
 	cpuEnd     time.Duration // the process's CPU time at which the run has used its limit
 	memory     [3]metrics.Sample
+	live       int64 // at the last check
+	collector  collector
 }
 
 // An activity is what the worker is doing. A run starts as computing, and then
@@ -48,13 +48,8 @@ const (
 )
 
 func newWatchdog(limits wire.Limits, p *parent) *watchdog {
-	// Collect rarely while memory is plentiful, and often near the limit, so that
-	// ordinary garbage doesn't pass it. Large buffers that are never written cost no time to make,
-	// and can outrun a collector that waits for a core. Collecting with the script stopped would cure
-	// that, but a runaway would then collect until its CPU limit; one thread would slow every call.
-	debug.SetGCPercent(400)
-	debug.SetMemoryLimit(limits.Memory / 100 * softPercent)
-	w := &watchdog{limits: limits, parent: p}
+	w := &watchdog{limits: limits, parent: p, collector: collector{limit: limits.Memory}}
+	w.collector.pace(0)
 	w.memory[0].Name = "/memory/classes/total:bytes"
 	w.memory[1].Name = "/memory/classes/heap/released:bytes"
 	w.memory[2].Name = "/gc/heap/live:bytes"
@@ -84,6 +79,27 @@ func (w *watchdog) cpuLeft() time.Duration {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.cpuEnd - w.cpuSeen
+}
+
+// receive makes room for what the run is about to decode.
+func (w *watchdog) receive(f wire.Frame) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.collector.received += int64(f.Size())
+	w.collector.pace(w.live)
+}
+
+// tidy collects what a run with much data has left, while nearly nothing is live and that costs little.
+// The next run then reuses pages that the system has mapped already.
+func (w *watchdog) tidy() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.collector.received >= largeInput {
+		w.live = 0
+		go runtime.GC()
+	}
+	w.collector.received = 0
+	w.collector.pace(w.live)
 }
 
 // endRun reports whether the run was heavy enough for the worker to be replaced.
@@ -123,10 +139,11 @@ func (w *watchdog) tick() {
 func (w *watchdog) check() {
 	metrics.Read(w.memory[:])
 	memory := int64(w.memory[0].Value.Uint64() - w.memory[1].Value.Uint64())
-	live := int64(w.memory[2].Value.Uint64())
+	w.live = int64(w.memory[2].Value.Uint64())
+	w.collector.pace(w.live)
 	w.cpuSeen = w.cpu()
 	switch {
-	case memory > w.limits.Memory, live > w.limits.Memory/100*livePercent:
+	case memory > w.limits.Memory, w.live > w.collector.share(livePercent):
 		w.parent.failAndExit(w.limits.Exceeded(wire.LimitMemory))
 	case w.cpuSeen > w.cpuEnd:
 		w.parent.failAndExit(w.limits.Exceeded(wire.LimitCPU))

@@ -67,11 +67,13 @@ func Main() {
 		start := <-p.frames
 		freeMemory.Stop()
 		watchdog.beginRun()
+		watchdog.receive(start)
 		last := next.execute(start)
 		if heavy := watchdog.endRun(); heavy {
 			last.Number = wire.Retire
 		}
 		p.send(last)
+		watchdog.tidy()
 		freeMemory.Reset(freeMemoryAfter)
 	}
 }
