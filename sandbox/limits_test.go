@@ -2,6 +2,7 @@ package sandbox_test
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -71,6 +72,19 @@ func TestGarbageOfTwiceTheMemoryLimitFits(t *testing.T) {
 	const code = "const kept = new Uint8Array(32 << 20); let n = 0; while (n < 256 << 20) n += new Uint8Array(4096).length; (n + kept.length) >> 20"
 	pool := newPool(t, sandbox.Options{Limits: sandbox.Limits{Memory: 128 << 20}})
 	if got, err := pool.Run(t.Context(), sandbox.Script{Code: code}, &host{}); string(got.JSON) != "288" {
+		t.Errorf("got %s, %v", got.JSON, err)
+	}
+}
+
+// The rows and their copies are live together, and take over 70% of the limit.
+func TestALargeResponseCanBeReshaped(t *testing.T) {
+	var rows strings.Builder
+	for i := 0; rows.Len() < 30e6; i++ {
+		fmt.Fprintf(&rows, `{"id":%d,"buyer":"Renée %[1]d","price":%[1]d.25,"labels":["new","paid"],"at":"2026-03-04T05:06:07.000Z","memo":"Parcel %[1]d left the depot today"},`, i)
+	}
+	pool := newPool(t, sandbox.Options{Limits: sandbox.Limits{CPU: 5 * time.Minute}}) // for the race detector
+	const code = "const rows = await tools.rows(), priced = rows.map((r) => ({...r, net: r.price * 0.5})); priced.length === rows.length && priced[4].net"
+	if got, err := pool.Run(t.Context(), sandbox.Script{Code: code}, answering("["+strings.TrimSuffix(rows.String(), ",")+"]")); string(got.JSON) != "2.125" {
 		t.Errorf("got %s, %v", got.JSON, err)
 	}
 }

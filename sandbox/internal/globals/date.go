@@ -16,8 +16,8 @@ func wrapDate(realm *jsvalue.Realm, date *goja.Object) goja.Value {
 	var proxy goja.Value
 	proxy = vm.ToValue(vm.NewProxy(date, &goja.ProxyTrapConfig{
 		Construct: func(_ *goja.Object, args []goja.Value, newTarget *goja.Object) *goja.Object {
-			if len(args) == 1 && goja.IsString(args[0]) && !isISOInUTC(args[0].String()) {
-				args = []goja.Value{vm.ToValue(respellDate(args[0].String()))}
+			if len(args) == 1 && goja.IsString(args[0]) {
+				args = []goja.Value{readableDate(vm, args[0])}
 			}
 			if newTarget == proxy {
 				newTarget = date // its prototype is the same, and quicker to read
@@ -28,7 +28,7 @@ func wrapDate(realm *jsvalue.Realm, date *goja.Object) goja.Value {
 		},
 	}))
 	realm.Wrap(date, "parse", func(parse jsvalue.Native, call goja.FunctionCall) goja.Value {
-		return jsvalue.Call(parse, date, vm.ToValue(respellDate(call.Argument(0).String())))
+		return jsvalue.Call(parse, date, readableDate(vm, call.Argument(0).ToString()))
 	})
 	proto := date.Get("prototype").(*goja.Object)
 	jsvalue.DefineHidden(proto, "constructor", proxy)
@@ -42,11 +42,13 @@ func wrapDate(realm *jsvalue.Realm, date *goja.Object) goja.Value {
 	return proxy
 }
 
-// isISOInUTC reports whether text has the shape that toISOString and most APIs write,
-// which needs no respelling. A sort by date reads each one many times.
-func isISOInUTC(text string) bool {
+// readableDate respells a date, unless it has the shape that toISOString and most APIs write.
+func readableDate(vm *goja.Runtime, date goja.Value) goja.Value {
 	const day, longest = len("2006-01-02"), len("2006-01-02T15:04:05.000Z")
-	return len(text) > day && len(text) <= longest && text[day] == 'T' && text[len(text)-1] == 'Z'
+	if text := date.String(); len(text) <= day || len(text) > longest || text[day] != 'T' || text[len(text)-1] != 'Z' {
+		return vm.ToValue(respellDate(text))
+	}
+	return date
 }
 
 // respellDate returns a date's text in a form that goja reads as V8 does.

@@ -53,12 +53,12 @@ type Script interface {
 
 // Install adds the globals to a fresh realm.
 func Install(realm *jsvalue.Realm, script Script) {
-	installSort(realm)
 	installQueueMethods(realm)
 	installSubjects(realm)
 	installOperandCheck(realm)
 	global := realm.VM.GlobalObject()
 	l := &loader{Realm: realm, script: script, loaded: map[string]*goja.Object{}}
+	l.installSort()
 	realm.NewBlob = l.newBlob
 	realm.NewStandIn = func(args ...goja.Value) goja.Value {
 		return jsvalue.Call(jsvalue.Func(l.load("standin").Get("make")), goja.Undefined(), args...)

@@ -2,10 +2,12 @@ package globals
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/dop251/goja"
 
 	"github.com/dotcall/dotcall/sandbox/internal/jsvalue"
+	"github.com/dotcall/dotcall/sandbox/internal/source"
 )
 
 // shortRun is the length up to which sorting by insertion is quickest.
@@ -13,7 +15,19 @@ const shortRun = 8
 
 // installSort replaces goja's sort, which merges in place and so makes many more
 // comparisons, each a call into the script.
-func installSort(realm *jsvalue.Realm) {
+func (l *loader) installSort() {
+	realm := l.Realm
+	var marked []goja.Value // the comparator that is about to be passed, and its keys
+	realm.Constant(source.KeysFunction, realm.VM.ToValue(func(call goja.FunctionCall) goja.Value {
+		marked = slices.Clone(call.Arguments)
+		return marked[0]
+	}))
+	sortedItems := func(call goja.FunctionCall) ([]goja.Value, bool) {
+		if marked == nil || marked[0] != call.Argument(0) {
+			return l.sortedItems(call, nil)
+		}
+		return l.sortedItems(call, marked[1:])
+	}
 	proto := realm.VM.NewArray().Prototype()
 	realm.Wrap(proto, "sort", func(builtIn jsvalue.Native, call goja.FunctionCall) goja.Value {
 		items, ok := sortedItems(call)
@@ -58,7 +72,7 @@ func acceptBigInt(realm *jsvalue.Realm, call goja.FunctionCall) goja.FunctionCal
 // sortedItems returns the items of an array in a comparator's order. It leaves
 // other calls to goja, including those on an array with holes or undefined,
 // which the standard orders specially.
-func sortedItems(call goja.FunctionCall) (items []goja.Value, ok bool) {
+func (l *loader) sortedItems(call goja.FunctionCall, marks []goja.Value) (items []goja.Value, ok bool) {
 	array, ok := call.This.(*goja.Object)
 	compare := jsvalue.Func(call.Argument(0))
 	if !ok || array.ClassName() != "Array" || compare == nil {
@@ -72,17 +86,29 @@ func sortedItems(call goja.FunctionCall) (items []goja.Value, ok bool) {
 		items = append(items, item)
 	}
 	pair := goja.FunctionCall{This: goja.Undefined(), Arguments: make([]goja.Value, 2)}
+	terms := l.newTerms(marks, len(items))
+	places := make([]int, len(items))
+	for i := range places {
+		places[i] = i
+	}
 	// Like V8, ask whether the later item goes first: comparators that never
 	// return 0, such as a < b ? -1 : 1, then give the same order as there.
-	mergeSort(items, make([]goja.Value, len(items)/2+1), func(later, earlier goja.Value) bool {
-		pair.Arguments[0], pair.Arguments[1] = later, earlier
+	mergeSort(places, make([]int, len(items)/2+1), func(later, earlier int) bool {
+		if sign, known := compareByKeys(terms, items, later, earlier); known {
+			return sign < 0
+		}
+		pair.Arguments[0], pair.Arguments[1] = items[later], items[earlier]
 		return order(compare(pair)) < 0
 	})
-	return items, true
+	sorted := make([]goja.Value, len(items))
+	for i, place := range places {
+		sorted[i] = items[place]
+	}
+	return sorted, true
 }
 
 // mergeSort is stable. scratch holds at least half of items.
-func mergeSort(items, scratch []goja.Value, before func(later, earlier goja.Value) bool) {
+func mergeSort(items, scratch []int, before func(later, earlier int) bool) {
 	if len(items) <= shortRun {
 		insertionSort(items, before)
 		return
@@ -105,7 +131,7 @@ func mergeSort(items, scratch []goja.Value, before func(later, earlier goja.Valu
 	copy(items[out:], left)
 }
 
-func insertionSort(items []goja.Value, before func(later, earlier goja.Value) bool) {
+func insertionSort(items []int, before func(later, earlier int) bool) {
 	for i := 1; i < len(items); i++ {
 		item, low, high := items[i], 0, i
 		for low < high {

@@ -10,6 +10,7 @@ import (
 func FuzzCompile(f *testing.F) {
 	for _, seed := range []string{
 		"[a < b, c > (d)]", "for (const [x = y, ...z] of w) f<[, x]>(x)", "try {} catch { await !r?.exec(...s)<1>`` }", "```ts\nexport default (n: number) => /a/.test(n)",
+		"r.sort((a, b) => f(a?.x, 1n) - f(b?.x, 1n) || b.s.localeCompare(a.s))", "r.toSorted(function (a, b) { if (a < b) return -1; else return })",
 	} {
 		f.Add(seed)
 	}

@@ -105,6 +105,7 @@ func parse(name, text string, positions *sourcemap.Consumer) (*ast.Program, erro
 func compile(tree *ast.Program, code string) (*goja.Program, error) {
 	returnLastValue(wrapperBody(tree), code)
 	markSubjects(tree, code)
+	markComparators(tree, code)
 	return goja.CompileAST(tree, false)
 }
 

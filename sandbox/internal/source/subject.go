@@ -21,9 +21,7 @@ func markSubjects(tree *ast.Program, code string) {
 		if !ok || len(call.ArgumentList) != 1 {
 			return true
 		}
-		method, ok := call.Callee.(*ast.DotExpression)
-		_, spreads := call.ArgumentList[0].(*ast.SpreadElement)
-		if ok && !spreads && (method.Identifier.Name == "exec" || method.Identifier.Name == "test") {
+		if _, spreads := call.ArgumentList[0].(*ast.SpreadElement); !spreads && isMethod(call, "exec", "test") {
 			call.ArgumentList[0] = passThrough(SubjectFunction, call.ArgumentList[0])
 		}
 		return true

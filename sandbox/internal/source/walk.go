@@ -2,6 +2,7 @@ package source
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/dop251/goja/ast"
 	"github.com/dop251/goja/unistring"
@@ -39,10 +40,16 @@ func walkValue(v reflect.Value, visit func(ast.Node) bool) {
 	}
 }
 
-// passThrough returns a call of a global function with e as its argument.
-func passThrough(function unistring.String, e ast.Expression) ast.Expression {
+// isMethod reports whether a call is of a method with one of the names.
+func isMethod(call *ast.CallExpression, names ...unistring.String) bool {
+	method, ok := call.Callee.(*ast.DotExpression)
+	return ok && slices.Contains(names, method.Identifier.Name)
+}
+
+// passThrough returns a call of a global function with e as its first argument.
+func passThrough(function unistring.String, e ast.Expression, more ...ast.Expression) ast.Expression {
 	return &ast.CallExpression{
 		Callee:          &ast.Identifier{Name: function, Idx: e.Idx0()},
-		LeftParenthesis: e.Idx0(), ArgumentList: []ast.Expression{e}, RightParenthesis: e.Idx0(),
+		LeftParenthesis: e.Idx0(), ArgumentList: append([]ast.Expression{e}, more...), RightParenthesis: e.Idx0(),
 	}
 }

@@ -73,6 +73,7 @@ func Main() {
 			last.Number = wire.Retire
 		}
 		p.send(last)
+		p.readings = readings{} // they lead to the run, and all its data
 		watchdog.tidy()
 		freeMemory.Reset(freeMemoryAfter)
 	}
