@@ -33,10 +33,21 @@ func (s *Server) Backup(ctx context.Context, w io.Writer) (Contents, error) {
 
 // Restore loads a backup whole or not at all. Unless replace is set, the store must be empty.
 func (s *Server) Restore(ctx context.Context, r io.Reader, replace bool) (Contents, error) {
-	rows, err := s.store.Restore(toolsproxy.Actor{Name: "the owner"}.Changing(ctx, toolsproxy.Change{Action: "restore", Subject: "data", Name: "all"}), r, replace)
+	rows, err := s.store.Restore(restoring(ctx), r, replace)
 	s.vault.Forget()
 	if err == nil {
 		err = s.storeRetention(ctx)
 	}
 	return contentsOf(rows), err
+}
+
+// ReplaceDamaged loads a backup in place of a data folder's damaged SQLite database, which a [Server] may not be able to open.
+// It returns the path at which the damaged one is kept. If there is no damage, it reads nothing and returns "": use [Server.Restore].
+func ReplaceDamaged(ctx context.Context, dataDir string, r io.Reader) (contents Contents, keptAt string, err error) {
+	rows, keptAt, err := store.ReplaceDamaged(restoring(ctx), dataDir, r)
+	return contentsOf(rows), keptAt, err
+}
+
+func restoring(ctx context.Context) context.Context {
+	return toolsproxy.Actor{Name: "the owner"}.Changing(ctx, toolsproxy.Change{Action: "restore", Subject: "data", Name: "all"})
 }

@@ -58,21 +58,21 @@ func (s *Server) Doctor(ctx context.Context) []Finding {
 }
 
 func (s *Server) checkData(ctx context.Context) (string, bool, error) {
+	if err := s.store.CheckIntegrity(ctx); err != nil {
+		return "", false, err
+	}
 	if _, err := s.admin.Sources(ctx); err != nil {
 		return "", false, err
 	}
-	unlock, err := s.store.Lock(ctx, "doctor:")
-	if err != nil {
-		return "", false, err
-	}
-	unlock()
 	if err := s.store.CheckWritable(ctx); err != nil {
-		return "", false, fmt.Errorf("the database takes no writes: %w. See whether another program holds a lock on it", err)
+		return "", false, err
 	}
 	if s.opts.Database != "" {
 		return "PostgreSQL answers", false, nil
 	}
-	return describeFile("SQLite in", filepath.Join(s.opts.DataDir, "dotcall.db"))
+	saw, doubt, err := describeFile("SQLite in", filepath.Join(s.opts.DataDir, "dotcall.db"))
+	warnings := s.store.Warnings()
+	return strings.Join(append([]string{saw}, warnings...), "\n"), doubt || len(warnings) > 0, err
 }
 
 func (s *Server) checkPolicy(ctx context.Context) (string, bool, error) {

@@ -112,18 +112,6 @@ func (s *Server) Handler(opts HTTPOptions) (http.Handler, error) {
 	return e, nil
 }
 
-func (s *Server) ready(c echo.Context) error {
-	ctx, cancel := context.WithTimeout(c.Request().Context(), 2*time.Second)
-	defer cancel()
-	if s.store.Ping(ctx) != nil {
-		return c.String(http.StatusServiceUnavailable, "the database doesn't answer\n")
-	}
-	if s.runs.JournalError() != nil {
-		return c.String(http.StatusServiceUnavailable, "the journal can't be stored\n")
-	}
-	return c.String(http.StatusOK, "ok\n")
-}
-
 // Serve serves [Server.Handler] on a listener. When ctx ends it takes no new
 // connections, lets the runs finish and their replies leave, and returns.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, opts HTTPOptions) error {

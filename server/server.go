@@ -49,6 +49,8 @@ type Server struct {
 
 	notifier *notify.Notifier // nil unless there is a URL
 
+	readiness atomic.Pointer[string] // the last answer of /readyz
+
 	serving, scheduling sync.Once
 	scheduler           atomic.Pointer[context.CancelFunc] // it stops the starting of scheduled runs
 	closeMu             sync.Mutex                         // guards closers
@@ -168,6 +170,9 @@ func (s *Server) openStore() (err error) {
 		return err
 	}
 	s.onClose(s.store.Close)
+	for _, warning := range s.store.Warnings() {
+		s.opts.Logger.Warn(warning)
+	}
 	return s.storeRetention(ctx)
 }
 

@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/dotcall/dotcall/server"
 )
 
 func (a *app) restoreCommand() *cobra.Command {
@@ -14,7 +16,9 @@ func (a *app) restoreCommand() *cobra.Command {
 		Short: "Load a backup into an empty store",
 		Long: `Load a file that "dotcall backup" made, or with - standard input. It is loaded
 whole or not at all. Its secrets open only with the key that sealed them: put
-the "key" file in the data folder, or set DOTCALL_KEY.`,
+the "key" file in the data folder, or set DOTCALL_KEY.
+
+With --replace, a damaged SQLite file is moved to a folder beside it.`,
 		Example: `  dotcall restore monday.dotcall
   dotcall restore monday.dotcall --database postgres://db.internal/dotcall --replace`,
 		Args: cobra.ExactArgs(1),
@@ -27,9 +31,6 @@ the "key" file in the data folder, or set DOTCALL_KEY.`,
 				defer file.Close()
 				a.Stdin = file
 			}
-			if err := a.open(); err != nil {
-				return err
-			}
 			return a.restore(cmd.Context(), replace)
 		},
 	}
@@ -38,7 +39,7 @@ the "key" file in the data folder, or set DOTCALL_KEY.`,
 }
 
 func (a *app) restore(ctx context.Context, replace bool) error {
-	contents, err := a.srv.Restore(ctx, a.Stdin, replace)
+	contents, err := a.loadBackup(ctx, replace)
 	if err != nil {
 		return err
 	}
@@ -49,4 +50,26 @@ func (a *app) restore(ctx context.Context, replace bool) error {
 		a.notef("The schedules are paused, since their originals may still run. Start each with `dotcall schedule resume`.\n")
 	}
 	return a.report(contents, "Restored %s.", listContents(contents))
+}
+
+// loadBackup also opens the server, which a damaged database allows only afterwards.
+func (a *app) loadBackup(ctx context.Context, replace bool) (contents server.Contents, err error) {
+	dir, err := a.dataDir()
+	if err != nil {
+		return contents, err
+	}
+	var keptAt string
+	if replace && a.options.Database == "" {
+		if contents, keptAt, err = server.ReplaceDamaged(ctx, dir, a.Stdin); err != nil {
+			return contents, err
+		}
+	}
+	if keptAt != "" {
+		a.notef("The database was damaged, and is kept at %s. Restart every dotcall that had it open.\n", keptAt)
+		return contents, a.open()
+	}
+	if err := a.open(); err != nil {
+		return contents, err
+	}
+	return a.srv.Restore(ctx, a.Stdin, replace)
 }

@@ -92,7 +92,7 @@ type Rows map[string]int
 
 // Backup writes the store as it was at one moment. Others may go on writing meanwhile.
 func (s *Store) Backup(ctx context.Context, w io.Writer) (Rows, error) {
-	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
+	tx, err := s.reports.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true})
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (s *Store) Backup(ctx context.Context, w io.Writer) (Rows, error) {
 	out.SetEscapeHTML(false)
 	for _, table := range backedUp(schemaVersion) {
 		if counts[table.Table], err = dumpTable(ctx, tx, table, out); err != nil {
-			return nil, err
+			return nil, explainDamage(err)
 		}
 	}
 	if err := out.Encode(heading{}); err != nil {

@@ -33,5 +33,5 @@ func (s *Store) Changes(ctx context.Context, f admin.ChangeFilter) ([]toolsproxy
 	if f.Limit > 0 {
 		limit = fmt.Sprint(" LIMIT ", f.Limit)
 	}
-	return collect(ctx, s.db, scanJSON[toolsproxy.Change], `SELECT record FROM changes WHERE made >= $1 AND made < $2 ORDER BY made DESC`+limit, micros(f.Since), before)
+	return collect(ctx, s.reports, scanJSON[toolsproxy.Change], `SELECT record FROM changes WHERE made >= $1 AND made < $2 ORDER BY made DESC`+limit, micros(f.Since), before)
 }

@@ -149,7 +149,7 @@ type pendingRun struct {
 
 // pendingRuns lists those that meet the conditions, the newest first, in steps.
 func (s *Store) pendingRuns(ctx context.Context, where conditions) (steps [][]pendingRun, err error) {
-	all, err := collect(ctx, s.db, func(rows *sql.Rows, r *pendingRun) error { return rows.Scan(&r.id, &r.size, &r.ended) },
+	all, err := collect(ctx, s.reports, func(rows *sql.Rows, r *pendingRun) error { return rows.Scan(&r.id, &r.size, &r.ended) },
 		`SELECT id, size, status <> 'running' FROM runs WHERE wrote IS NULL AND `+where.String()+` ORDER BY started DESC`, where.args...)
 	for len(all) > 0 {
 		n := 0
@@ -162,12 +162,12 @@ func (s *Store) pendingRuns(ctx context.Context, where conditions) (steps [][]pe
 }
 
 // index returns the entries of some runs, and stores those of the ones that have ended.
-func (s *Store) index(ctx context.Context, step []pendingRun) (map[string]entry, error) {
+func (s *Store) index(ctx context.Context, db querier, step []pendingRun) (map[string]entry, error) {
 	var ids []string
 	for _, r := range step {
 		ids = append(ids, r.id)
 	}
-	entries, err := readEntries(ctx, s.db, ids)
+	entries, err := readEntries(ctx, db, ids)
 	ended := maps.Clone(entries)
 	for _, r := range step {
 		if !r.ended {
@@ -194,7 +194,7 @@ func (s *Store) indexSome(ctx context.Context) error {
 	}
 	for ; err == nil && len(steps) > 0 && ctx.Err() == nil; steps = steps[1:] {
 		work, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-		_, err = s.index(work, steps[0])
+		_, err = s.index(work, s.reports, steps[0])
 		cancel()
 	}
 	return err

@@ -51,9 +51,13 @@ func (s *Store) Runs(ctx context.Context, f runs.Filter) ([]runs.Summary, error)
 	if f.Find != "" || f.Tool != "" || f.Writes {
 		return s.find(ctx, f)
 	}
+	db := s.reports
+	if f.From != "" { // a run that continues another waits for this
+		db = s.db
+	}
 	var pending []pendingRun
 	where := conditionsOf(f, "started", holderOfRun)
-	list, err := collect(ctx, s.db, func(rows *sql.Rows, r *runs.Summary) error {
+	list, err := collect(ctx, db, func(rows *sql.Rows, r *runs.Summary) error {
 		var indexed bool
 		err := rows.Scan(fromJSON{r}, &r.Status, fromJSON{&r.Wrote}, &indexed)
 		if !indexed {
@@ -64,7 +68,7 @@ func (s *Store) Runs(ctx context.Context, f runs.Filter) ([]runs.Summary, error)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := s.index(ctx, pending)
+	entries, err := s.index(ctx, db, pending)
 	for i, r := range list {
 		if e, ok := entries[r.ID]; ok {
 			list[i].Wrote = e.wrote
@@ -102,7 +106,7 @@ func (s *Store) findPending(ctx context.Context, f runs.Filter, q search) (map[s
 		return nil, err
 	}
 	for ; len(steps) > 0 && len(found) < f.Limit; steps = steps[1:] {
-		entries, err := s.index(ctx, steps[0])
+		entries, err := s.index(ctx, s.reports, steps[0])
 		if err != nil {
 			return nil, err
 		}
@@ -115,7 +119,7 @@ func (s *Store) findPending(ctx context.Context, f runs.Filter, q search) (map[s
 		if len(ids) == 0 {
 			continue
 		}
-		matching, err := collect(ctx, s.db, func(rows *sql.Rows, r *runs.Summary) error { return rows.Scan(fromJSON{r}, &r.Status) },
+		matching, err := collect(ctx, s.reports, func(rows *sql.Rows, r *runs.Summary) error { return rows.Scan(fromJSON{r}, &r.Status) },
 			`SELECT summary, `+liveStatus+` FROM runs WHERE id IN (`+placeholders(1, len(ids))+`)`, ids...)
 		if err != nil {
 			return nil, err
@@ -142,7 +146,7 @@ func (s *Store) findIndexed(ctx context.Context, f runs.Filter, q search) (map[s
 		where.add(!f.FinishedAfter.IsZero(), `run IN (SELECT id FROM runs WHERE finished > ?)`, micros(f.FinishedAfter))
 		s.addSearch(&where, q)
 		// To SQLite, CROSS JOIN says which table to go through.
-		read, err := collect(ctx, s.db, func(rows *sql.Rows, _ *struct{}) error {
+		read, err := collect(ctx, s.reports, func(rows *sql.Rows, _ *struct{}) error {
 			var summary, wrote string
 			var r runs.Summary
 			p := textPart{writes: q.writes}

@@ -16,11 +16,19 @@ var migrations embed.FS
 // schemaVersion is the number of the last migration.
 const schemaVersion = 8
 
+const (
+	versionQuery   = `SELECT MAX(version_id) FROM goose_db_version`
+	migrationsLock = "migrations"
+)
+
 // isCurrent refuses a database that a newer dotcall has migrated. One query on
 // the usual start saves loading goose and taking a lock.
-func isCurrent(ctx context.Context, db *sql.DB) (bool, error) {
+func (s *Store) isCurrent(ctx context.Context) (bool, error) {
 	var version int64
-	if db.QueryRowContext(ctx, `SELECT MAX(version_id) FROM goose_db_version`).Scan(&version) != nil {
+	if err := s.db.QueryRowContext(ctx, versionQuery).Scan(&version); err != nil {
+		if cause := s.engine.explain(err); summaryOf(cause) == corrupted || summaryOf(cause) == lockHeld {
+			return false, cause
+		}
 		return false, nil // a new database; goose reports any other trouble
 	}
 	if version > schemaVersion {
@@ -31,15 +39,15 @@ func isCurrent(ctx context.Context, db *sql.DB) (bool, error) {
 
 // migrate brings the tables up to date. Processes that start together take turns.
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, prepare func() error) error {
-	if current, err := isCurrent(ctx, s.db); current || err != nil {
+	if current, err := s.isCurrent(ctx); current || err != nil {
 		return err
 	}
-	unlock, err := s.Lock(ctx, "migrations")
+	unlock, err := s.Lock(ctx, migrationsLock)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if current, err := isCurrent(ctx, s.db); current || err != nil {
+	if current, err := s.isCurrent(ctx); current || err != nil {
 		return err
 	}
 	if err := prepare(); err != nil {
@@ -55,7 +63,7 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, 
 	}
 	applied, err := provider.Up(ctx)
 	if err != nil {
-		return fmt.Errorf("making the tables: %w", err)
+		return fmt.Errorf("making the tables: %w", s.engine.explain(err))
 	}
 	if len(applied) > 0 && applied[0].Source.Version == 2 { // it had the first format
 		return s.write(ctx, durable, func(tx *transaction) error { return delayDefaults(ctx, tx) })

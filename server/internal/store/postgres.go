@@ -1,11 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"database/sql/driver"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,9 +31,9 @@ const (
 var errBadURL = errors.New("the database's address is not a PostgreSQL URL: write it like postgres://user:password@host:5432/dotcall")
 
 type postgres struct {
-	config *pgx.ConnConfig
-	db     *sql.DB
-	pulse  *sql.DB // heartbeats must not queue behind other work
+	config      *pgx.ConnConfig
+	db, reports *sql.DB
+	pulse       *sql.DB // heartbeats must not queue behind other work
 
 	ctx        context.Context
 	stop       context.CancelFunc
@@ -49,12 +51,18 @@ func (s *Store) openPostgres(ctx context.Context, url string) error {
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = 5 * time.Second
 	}
-	e := &postgres{config: config, db: stdlib.OpenDB(*config), pulse: stdlib.OpenDB(*config)}
+	if config.RuntimeParams["application_name"] == "" { // it names the holder of a lock
+		host, _ := os.Hostname() // the pid alone still helps
+		config.RuntimeParams["application_name"] = fmt.Sprintf("dotcall, process %d on %s", os.Getpid(), host)
+	}
+	e := &postgres{config: config, db: stdlib.OpenDB(*config), reports: stdlib.OpenDB(*config), pulse: stdlib.OpenDB(*config)}
+	e.reports.SetMaxOpenConns(reportConnections)
+	e.reports.SetConnMaxIdleTime(time.Minute)
 	e.db.SetMaxOpenConns(poolSize)
 	e.db.SetMaxIdleConns(poolSize)
 	e.db.SetConnMaxIdleTime(5 * time.Minute)
 	e.ctx, e.stop = context.WithCancel(context.Background())
-	s.db, s.engine, s.inByteOrder, s.positionOf = e.db, e, ` COLLATE "C"`, "strpos"
+	s.db, s.reports, s.engine, s.inByteOrder, s.positionOf = e.db, e.reports, e, ` COLLATE "C"`, "strpos"
 	if err := e.db.PingContext(ctx); err != nil {
 		return hint.With(fmt.Errorf("PostgreSQL can't be reached: %w", err), hint.PickData, "database")
 	}
@@ -142,6 +150,10 @@ func (e *postgres) lock(ctx context.Context, name string) (func(), error) {
 	}
 	if _, err := conn.Exec(ctx, `SELECT pg_advisory_lock(hashtextextended($1, 0))`, "dotcall:"+key(name)); err != nil {
 		hangUp(conn)
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = cmp.Or(e.holderFault(ctx, `pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted
+				AND (classid::bigint << 32 | objid::bigint) = hashtextextended($1, 0))`, "dotcall:"+key(name)), err)
+		}
 		return nil, err
 	}
 	return func() { hangUp(conn) }, nil
@@ -166,7 +178,7 @@ func (e *postgres) beat(ctx context.Context, process string) error {
 	defer cancel()
 	if _, err := e.pulse.ExecContext(ctx, `INSERT INTO processes (id, url, seen) VALUES ($1, '', `+nowMicros+`)
 		ON CONFLICT (id) DO UPDATE SET seen = excluded.seen`, process); err != nil {
-		return err
+		return e.explain(err)
 	}
 	now := time.Now()
 	if last := e.lastBeat.Swap(&now); last != nil && now.Sub(*last) > lease/2 {
@@ -189,5 +201,5 @@ func (e *postgres) alive(ctx context.Context, _ string, seen time.Time) (alive b
 func (e *postgres) close() error {
 	e.stop()
 	e.background.Wait()
-	return errors.Join(e.db.Close(), e.pulse.Close())
+	return errors.Join(e.db.Close(), e.reports.Close(), e.pulse.Close())
 }

@@ -14,7 +14,7 @@ func (s *Store) join(ctx context.Context) error {
 		return nil
 	}
 	if err := s.engine.join(ctx, s.process); err != nil {
-		return err
+		return s.engine.explain(err)
 	}
 	_, err := s.exec(ctx, 0, `INSERT INTO processes (id, url, seen) VALUES ($1, '', $2) ON CONFLICT (id) DO NOTHING`, s.process, micros(time.Now()))
 	s.joined = err == nil

@@ -80,44 +80,78 @@ func delayDefaults(ctx context.Context, tx *transaction) error {
 	return err
 }
 
-// Prune implements [runs.Store]. It works in short steps, so that other writes
-// get their turn. When ctx ends it finishes its step and leaves the rest for next time.
+// Prune implements [runs.Store]. It works in short steps, and rests after each for as long as it took, so that
+// the writes of other processes get their turn too. When ctx ends it finishes its step and leaves the rest for next time.
 func (s *Store) Prune(ctx context.Context, before time.Time, maxBytes int64) error {
-	work, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
-	defer cancel()
-	cutoff, err := s.sizeCutoff(work, maxBytes)
-	if err != nil {
-		return err
+	step := func(work func(context.Context) error) error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+		defer cancel()
+		return work(ctx)
 	}
-	cutoff = max(cutoff, micros(before))
-	for more := true; more; more = more && ctx.Err() == nil {
-		err := s.write(work, 0, func(tx *transaction) (err error) {
-			const old = `(SELECT id FROM runs WHERE started < $1 AND status <> 'running' ORDER BY started, id LIMIT 100)`
-			for _, from := range []string{`logs WHERE run`, `calls WHERE run`, `call_texts WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
-				if more, err = execIn(work, tx, `DELETE FROM `+from+` IN `+old, cutoff); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-		if err != nil {
+	var cutoff int64
+	err := step(func(ctx context.Context) (err error) {
+		cutoff, err = s.sizeCutoff(ctx, maxBytes)
+		return err
+	})
+	for more := true; more && err == nil; more = more && ctx.Err() == nil {
+		began := time.Now()
+		err = step(func(ctx context.Context) (err error) {
+			more, err = s.dropSome(ctx, max(cutoff, micros(before)))
 			return err
+		})
+		if more {
+			select {
+			case <-ctx.Done():
+			case <-time.After(time.Since(began)):
+			}
 		}
 	}
-	if err := s.dropExpired(work); err != nil {
+	if err == nil {
+		err = step(s.dropExpired)
+	}
+	if err != nil {
 		return err
 	}
 	return s.indexSome(ctx)
 }
 
+// dropSome drops the oldest runs that started before the cutoff, and reports whether more may be left.
+// A run goes whole, however large: one that had lost some of its calls would have them sent again by "from".
+func (s *Store) dropSome(ctx context.Context, cutoff int64) (more bool, err error) {
+	const mostRuns, mostBytes = 100, 512 << 10
+	err = s.write(ctx, 0, func(tx *transaction) error {
+		var ids []any
+		var total int64
+		old, err := collect(ctx, tx, func(rows *sql.Rows, id *string) error {
+			var size int64
+			err := rows.Scan(id, &size)
+			if total += size; len(ids) == 0 || total <= mostBytes {
+				ids = append(ids, *id)
+			}
+			return err
+		}, `SELECT id, size FROM runs WHERE started < $1 AND status <> 'running' ORDER BY started, id LIMIT $2`, cutoff, mostRuns)
+		if err != nil || len(ids) == 0 {
+			return err
+		}
+		more = len(old) == mostRuns || len(ids) < len(old)
+		for _, from := range []string{`logs WHERE run`, `calls WHERE run`, `call_texts WHERE run`, `approvals WHERE run`, `runs WHERE id`} {
+			if _, err := tx.ExecContext(ctx, `DELETE FROM `+from+` IN (`+placeholders(1, len(ids))+`)`, ids...); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return more, err
+}
+
 // sizeCutoff returns the time before which runs must go for the rest to fit.
-func (s *Store) sizeCutoff(ctx context.Context, maxBytes int64) (cutoff int64, err error) {
-	var total int64
-	if err := s.db.QueryRowContext(ctx, `SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM runs`).Scan(&total); err != nil || total <= maxBytes {
+func (s *Store) sizeCutoff(ctx context.Context, maxBytes int64) (int64, error) {
+	total, _, err := first(sum(ctx, s, scanOne[int64], `SELECT CAST(COALESCE(SUM(size), 0) AS BIGINT) FROM runs`))
+	if err != nil || total <= maxBytes {
 		return 0, err
 	}
-	err = s.db.QueryRowContext(ctx, `SELECT COALESCE(MAX(started), 0) + 1 FROM
-		(SELECT started, SUM(size) OVER (ORDER BY started DESC) AS total FROM runs) AS sums WHERE total > $1`, maxBytes).Scan(&cutoff)
+	cutoff, _, err := first(sum(ctx, s, scanOne[int64], `SELECT COALESCE(MAX(started), 0) + 1 FROM
+		(SELECT started, SUM(size) OVER (ORDER BY started DESC) AS total FROM runs) AS sums WHERE total > $1`, maxBytes))
 	return cutoff, err
 }
 

@@ -29,7 +29,7 @@ func (s *Store) Run(ctx context.Context, id string) (runs.Record, error) {
 		return r, runs.ErrNotFound
 	}
 	if err != nil {
-		return r, err
+		return r, explainDamage(err)
 	}
 	r.Code, r.Input, r.Reply, r.Sealed = record.Code, record.Input, record.Reply, record.Sealed
 	r.Whole, err = unpackValue(whole)

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"database/sql"
+	"database/sql/driver"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -18,47 +20,94 @@ import (
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
-	_ "modernc.org/sqlite" // the driver
+	modernc "modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+)
+
+const (
+	// busyWait is how long a statement waits for another process. A write waits in slices of busySlice, and looks at who holds the lock in between.
+	busyWait, busySlice = 10 * time.Second, time.Second
+
+	processLockPrefix = "process-"
 )
 
 // sqlite has one writer and a few readers. File locks stand in for a server:
 // the system frees them when a process dies, and not when a laptop sleeps.
 type sqlite struct {
-	reads, writes *sql.DB
-	locks         string
+	*folder
+	reads, reports, writes *sql.DB
+	// anchor stays open, since the log is deleted when the last connection closes, and made anew by the next.
+	anchor        *sql.Conn
 	revisionQuery *sql.Stmt
 	aliveLock     *flock.Flock
 	owesWipe      atomic.Bool
 }
 
 func (s *Store) openSQLite(ctx context.Context, dir string) error {
-	path, err := filepath.Abs(filepath.Join(dir, "dotcall.db"))
+	f, err := newFolder(dir)
 	if err != nil {
 		return err
 	}
-	e := &sqlite{locks: filepath.Join(filepath.Dir(path), "locks")}
-	if err := errors.Join(os.MkdirAll(e.locks, 0o700), createPrivate(path)); err != nil {
-		return hint.With(fmt.Errorf("the data folder can't be used: %w", err), hint.PickData, "data")
+	if err := f.checkNotEmptied(); err != nil {
+		return fmt.Errorf("opening %s: %w", f.database(), err)
 	}
-	dsn := func(options string) string {
-		u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"), RawQuery: "_pragma=busy_timeout(10000)&" + options}
-		return u.String()
+	if err := errors.Join(os.MkdirAll(f.locks(), 0o700), f.dropStrayLog(ctx), createPrivate(f.database())); err != nil {
+		return cmp.Or(f.causeOf(err), hint.With(fmt.Errorf("the data folder can't be used: %w", err), hint.PickData, "data"))
 	}
-	if e.reads, err = sql.Open("sqlite", dsn("_pragma=query_only(1)&_pragma=cache_size(-512)")); err != nil {
+	const readOptions = "mode=rw&_pragma=query_only(1)&_pragma=cache_size(-512)"
+	e := &sqlite{
+		folder:  f,
+		reads:   f.connect(readOptions, 5), // the anchor is one of them
+		reports: f.connect(readOptions, reportConnections),
+		writes:  f.connect("mode=rw&_txlock=immediate&_pragma=secure_delete(1)&_pragma=journal_size_limit(8388608)", 1),
+	}
+	s.db, s.reports, s.engine, s.positionOf = e.reads, e.reports, e, "instr"
+	err = s.migrate(ctx, goose.DialectSQLite3, e.writes, func() error { return e.useWAL(ctx) })
+	if err == nil {
+		err = e.pinFiles(ctx)
+	}
+	if err == nil {
+		e.revisionQuery, err = e.reads.PrepareContext(ctx, `SELECT n FROM revision`)
+	}
+	if err != nil {
+		return fmt.Errorf("opening %s: %w", f.database(), e.explain(err))
+	}
+	return nil
+}
+
+// pinFiles keeps the files open from here on, and notes which they are.
+func (e *sqlite) pinFiles(ctx context.Context) (err error) {
+	if e.anchor, err = e.reads.Conn(ctx); err != nil {
 		return err
 	}
-	if e.writes, err = sql.Open("sqlite", dsn("_txlock=immediate&_pragma=secure_delete(1)&_pragma=journal_size_limit(8388608)")); err != nil {
-		return errors.Join(err, e.reads.Close())
+	if err := e.anchor.QueryRowContext(ctx, `PRAGMA schema_version`).Scan(new(int64)); err != nil { // the first read opens the log
+		return err
 	}
-	e.reads.SetMaxOpenConns(4)
-	e.reads.SetMaxIdleConns(4)
-	e.writes.SetMaxOpenConns(1)
-	s.db, s.engine, s.positionOf = e.reads, e, "instr"
-	if err := s.migrate(ctx, goose.DialectSQLite3, e.writes, func() error { return e.useWAL(ctx) }); err != nil {
-		return fmt.Errorf("opening %s: %w", path, err)
+	return e.remember()
+}
+
+// connect returns a pool of connections to the database. It opens none yet.
+func (f *folder) connect(options string, size int) *sql.DB {
+	u := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(f.database()), "/"), RawQuery: fmt.Sprintf("_pragma=busy_timeout(%d)&%s", busyWait.Milliseconds(), options)}
+	db := sql.OpenDB(connector{f, u.String()})
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	return db
+}
+
+// A connector lets no pool mix two databases, or one database with another's log.
+type connector struct {
+	folder *folder
+	name   string
+}
+
+func (c connector) Driver() driver.Driver { return &modernc.Driver{} }
+
+func (c connector) Connect(context.Context) (driver.Conn, error) {
+	if err := c.folder.checkInPlace(); err != nil {
+		return nil, err
 	}
-	e.revisionQuery, err = e.reads.PrepareContext(ctx, `SELECT n FROM revision`)
-	return err
+	return c.Driver().Open(c.name)
 }
 
 // createPrivate makes the file ourselves, since SQLite would let others read
@@ -77,7 +126,7 @@ func createPrivate(path string) error {
 // useWAL tries a few times, because this one statement doesn't wait for a reader in another process.
 func (e *sqlite) useWAL(ctx context.Context) (err error) {
 	for range 50 {
-		if _, err = e.writes.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err == nil || !strings.Contains(err.Error(), "SQLITE_BUSY") {
+		if _, err = e.writes.ExecContext(ctx, `PRAGMA journal_mode = WAL`); sqliteCode(err) != codes.SQLITE_BUSY {
 			break
 		}
 		time.Sleep(20 * time.Millisecond)
@@ -87,10 +136,24 @@ func (e *sqlite) useWAL(ctx context.Context) (err error) {
 
 func (e *sqlite) begin(ctx context.Context, durable bool) (*transaction, error) {
 	// NORMAL survives a killed process; only FULL survives a power cut.
+	level := "NORMAL"
 	if durable {
-		return beginOn(ctx, e, e.writes, `PRAGMA synchronous = FULL`)
+		level = "FULL"
 	}
-	return beginOn(ctx, e, e.writes, `PRAGMA synchronous = NORMAL`)
+	setUp := fmt.Sprintf(`PRAGMA busy_timeout = %d; PRAGMA synchronous = %s`, busySlice.Milliseconds(), level)
+	deadline, wasBusy := time.Now().Add(busyWait), false
+	for {
+		if err := e.checkInPlace(); err != nil {
+			return nil, err
+		}
+		tx, err := beginOn(ctx, e, e.writes, setUp)
+		if err != nil && wasBusy && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return nil, e.holderFault(e.files()...)
+		}
+		if wasBusy = sqliteCode(err) == codes.SQLITE_BUSY; !wasBusy || time.Now().After(deadline) || stoppedHolder(e.files()...) != nil {
+			return tx, err
+		}
+	}
 }
 
 func (e *sqlite) execEach(ctx context.Context, tx *transaction, query string, rows [][]any) error {
@@ -125,7 +188,6 @@ func (e *sqlite) wipe(ctx context.Context, wanted bool) {
 		return
 	}
 	defer conn.Close()
-	defer conn.ExecContext(context.WithoutCancel(ctx), `PRAGMA busy_timeout = 10000`) //nolint:errcheck // it touches no file
 	var busy, pages, moved int
 	if _, err := conn.ExecContext(ctx, fmt.Sprint(`PRAGMA busy_timeout = `, wait)); err == nil {
 		err = conn.QueryRowContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`).Scan(&busy, &pages, &moved)
@@ -134,25 +196,48 @@ func (e *sqlite) wipe(ctx context.Context, wanted bool) {
 }
 
 func (e *sqlite) revision(context.Context) (n int64, err error) {
+	if err := e.checkInPlace(); err != nil { // or runs would go by a policy that nobody can change
+		return 0, err
+	}
 	// A reader never waits under WAL, and a context would cost two goroutines.
 	err = e.revisionQuery.QueryRow().Scan(&n)
 	return n, err
 }
 
-func (e *sqlite) lock(ctx context.Context, name string) (func(), error) {
-	sum := sha256.Sum256([]byte(name))
-	lock := flock.New(filepath.Join(e.locks, hex.EncodeToString(sum[:8])))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+func (e *sqlite) checkPages(ctx context.Context) error { return checkSQLitePages(ctx, e.reports) }
+
+func (f *folder) lock(ctx context.Context, name string) (func(), error) {
+	if err := f.checkInPlace(); err != nil {
 		return nil, err
 	}
-	return func() { lock.Close() }, nil
+	if err := os.MkdirAll(f.locks(), 0o700); err != nil {
+		return nil, err
+	}
+	sum := sha256.Sum256([]byte(name))
+	lock := flock.New(filepath.Join(f.locks(), hex.EncodeToString(sum[:8])))
+	for {
+		slice, cancel := context.WithTimeout(ctx, busySlice)
+		_, err := lock.TryLockContext(slice, 5*time.Millisecond)
+		cancel()
+		switch {
+		case err == nil:
+			return func() { lock.Close() }, nil
+		case !errors.Is(err, context.DeadlineExceeded):
+			return nil, err
+		case ctx.Err() != nil || stoppedHolder(lock.Path()) != nil:
+			return nil, f.holderFault(lock.Path())
+		}
+	}
 }
 
 func (e *sqlite) processLock(process string) *flock.Flock {
-	return flock.New(filepath.Join(e.locks, "process-"+filepath.Base(process)))
+	return flock.New(filepath.Join(e.locks(), processLockPrefix+filepath.Base(process)))
 }
 
 func (e *sqlite) join(_ context.Context, process string) error {
+	if err := e.checkInPlace(); err != nil {
+		return err
+	}
 	if e.aliveLock == nil {
 		e.aliveLock = e.processLock(process)
 	}
@@ -175,5 +260,8 @@ func (e *sqlite) close() error {
 		e.aliveLock.Close()
 		_ = os.Remove(e.aliveLock.Path()) // as in alive
 	}
-	return errors.Join(e.reads.Close(), e.writes.Close())
+	if e.anchor != nil {
+		e.anchor.Close()
+	}
+	return errors.Join(e.reads.Close(), e.reports.Close(), e.writes.Close())
 }

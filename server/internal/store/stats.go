@@ -38,32 +38,33 @@ type SourceStats struct {
 }
 
 // Stats sums up the runs and requests that started in some steps of time: one holder's, or with "" everyone's.
+// Each step has its own queries, so that reports take turns, and none keeps SQLite from emptying its log for long.
 func (s *Store) Stats(ctx context.Context, holder string, from time.Time, step time.Duration, steps int) (*Stats, error) {
-	period := []any{micros(from), step.Microseconds(), micros(from.Add(step * time.Duration(steps)))}
-	var ownRuns, ownCalls string
-	if holder != "" {
-		period, ownRuns = append(period, key(holder)), ` AND `+holderOfRun+` = $4`
-		ownCalls = ` AND EXISTS (SELECT 1 FROM runs WHERE id = calls.run` + ownRuns + `)`
-	}
 	stats := &Stats{Steps: make([]RunTotals, steps)}
-	_, err := collect(ctx, s.db, func(rows *sql.Rows, i *int) error {
-		var t RunTotals
-		if err := rows.Scan(i, &t.Runs, &t.Failed, &t.Interrupted, &t.Fetched, &t.Returned); err != nil {
-			return err
+	var groups []requestGroup
+	for i := range steps {
+		start := from.Add(step * time.Duration(i))
+		period := []any{micros(start), micros(start.Add(step))}
+		var ownRuns, ownCalls string
+		if holder != "" {
+			period, ownRuns = append(period, key(holder)), ` AND `+holderOfRun+` = $3`
+			ownCalls = ` AND EXISTS (SELECT 1 FROM runs WHERE id = calls.run` + ownRuns + `)`
+		}
+		t, err := s.runTotals(ctx, ownRuns, period)
+		if err != nil {
+			return nil, err
 		}
 		all := stats.Total
-		stats.Steps[*i], stats.Total = t, RunTotals{all.Runs + t.Runs, all.Failed + t.Failed, all.Interrupted + t.Interrupted, all.Fetched + t.Fetched, all.Returned + t.Returned}
-		return nil
-	}, `SELECT (started - $1) / $2, COUNT(*), COUNT(*) FILTER (WHERE status = 'failed'), COUNT(*) FILTER (WHERE status = 'interrupted'),
-			CAST(SUM(fetched) AS BIGINT), CAST(SUM(returned) AS BIGINT)
-		FROM runs WHERE started >= $1 AND started < $3`+ownRuns+` GROUP BY 1`, period...)
-	if err != nil {
-		return nil, err
+		stats.Steps[i], stats.Total = t, RunTotals{all.Runs + t.Runs, all.Failed + t.Failed, all.Interrupted + t.Interrupted, all.Fetched + t.Fetched, all.Returned + t.Returned}
+		more, err := s.requestGroups(ctx, i, ownCalls, period)
+		if err != nil {
+			return nil, err
+		}
+		groups = append(groups, more...)
 	}
-	groups, err := s.requestGroups(ctx, ownCalls, period)
-	if err != nil {
-		return nil, err
-	}
+	slices.SortFunc(groups, func(a, b requestGroup) int {
+		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.latency, b.latency))
+	})
 	for len(groups) > 0 {
 		end := slices.IndexFunc(groups, func(g requestGroup) bool { return g.source != groups[0].source })
 		if end < 0 {
@@ -73,6 +74,15 @@ func (s *Store) Stats(ctx context.Context, holder string, from time.Time, step t
 	}
 	slices.SortStableFunc(stats.Sources, func(a, b SourceStats) int { return cmp.Compare(b.Total.Requests, a.Total.Requests) })
 	return stats, nil
+}
+
+func (s *Store) runTotals(ctx context.Context, own string, period []any) (RunTotals, error) {
+	totals, _, err := first(sum(ctx, s, func(rows *sql.Rows, t *RunTotals) error {
+		return rows.Scan(&t.Runs, &t.Failed, &t.Interrupted, &t.Fetched, &t.Returned)
+	}, `SELECT COUNT(*), COUNT(*) FILTER (WHERE status = 'failed'), COUNT(*) FILTER (WHERE status = 'interrupted'),
+			CAST(COALESCE(SUM(fetched), 0) AS BIGINT), CAST(COALESCE(SUM(returned), 0) AS BIGINT)
+		FROM runs WHERE started >= $1 AND started < $2`+own, period...))
+	return totals, err
 }
 
 // A requestGroup is a source's requests of about one latency in one step.
@@ -100,12 +110,13 @@ func requestColumns(call toolsproxy.CallRecord) (took int64, requests sql.NullSt
 	return max(call.Took.Microseconds(), 1), sql.NullString{String: string(list), Valid: true}
 }
 
-// requestGroups returns the groups by source, the quickest first. A call's requests all count in the step in which its first one left.
+// requestGroups returns the groups of one step. A call's requests all count in the step in which its first one left.
 // SQLite has no percentiles, so they are counted by rounded latency: one pass, and few rows.
-func (s *Store) requestGroups(ctx context.Context, own string, period []any) (groups []requestGroup, err error) {
-	_, err = collect(ctx, s.db, func(rows *sql.Rows, g *requestGroup) error {
+func (s *Store) requestGroups(ctx context.Context, step int, own string, period []any) (groups []requestGroup, err error) {
+	_, err = sum(ctx, s, func(rows *sql.Rows, g *requestGroup) error {
+		g.step = step
 		var pairs [][2]int64
-		err := rows.Scan(&g.source, &g.latency, &g.step, fromJSON{&pairs}, &g.Requests, &g.Failures, &g.Took)
+		err := rows.Scan(&g.source, &g.latency, fromJSON{&pairs}, &g.Requests, &g.Failures, &g.Took)
 		if pairs == nil {
 			g.latency, g.Took = g.latency*time.Microsecond, g.Took*time.Microsecond
 			groups = append(groups, *g)
@@ -118,12 +129,9 @@ func (s *Store) requestGroups(ctx context.Context, own string, period []any) (gr
 	}, `SELECT source,
 			CASE WHEN took < 10000 THEN took / 100 * 100 WHEN took < 100000 THEN took / 1000 * 1000
 				WHEN took < 1000000 THEN took / 10000 * 10000 WHEN took < 10000000 THEN took / 100000 * 100000 ELSE took / 1000000 * 1000000 END,
-			(started - $1) / $2, requests, COUNT(*), COUNT(*) FILTER (WHERE outcome <> 'done'), CAST(SUM(took) AS BIGINT)
-		FROM calls WHERE started >= $1 AND started < $3 AND source NOT IN ('', 'executor') AND outcome <> 'skipped' AND (outcome <> 'unknown' OR took > 0)`+own+`
-		GROUP BY 1, 2, 3, 4`, period...)
-	slices.SortFunc(groups, func(a, b requestGroup) int {
-		return cmp.Or(cmp.Compare(a.source, b.source), cmp.Compare(a.latency, b.latency))
-	})
+			requests, COUNT(*), COUNT(*) FILTER (WHERE outcome <> 'done'), CAST(SUM(took) AS BIGINT)
+		FROM calls WHERE started >= $1 AND started < $2 AND source NOT IN ('', 'executor') AND outcome <> 'skipped' AND (outcome <> 'unknown' OR took > 0)`+own+`
+		GROUP BY 1, 2, 3`, period...)
 	return groups, err
 }
 

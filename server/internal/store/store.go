@@ -16,7 +16,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	"github.com/dotcall/dotcall/toolsproxy"
 )
@@ -39,8 +42,24 @@ type engine interface {
 	wipe(ctx context.Context, wanted bool)
 	// revision is asked before every run, so each engine makes it as cheap as it can.
 	revision(context.Context) (int64, error)
+	// explain turns an error into a [Fault] if it can find the cause.
+	explain(error) error
+	// checkInPlace fails if what is committed would be lost, because the files have been taken away.
+	checkInPlace() error
+	// checkRoom fails if the disk is full, checkLocks if a lock's holder is stuck, and checkPages if the files are damaged.
+	checkRoom() error
+	checkLocks(context.Context) error
+	checkPages(context.Context) error
+	warnings() []string
 	close() error
 }
+
+const (
+	// reportConnections is the size of the pool for reports.
+	reportConnections = 2
+	// lockWait bounds the wait for a named lock, whose holder may be fetching many sources.
+	lockWait = 5 * time.Minute
+)
 
 // A transaction is a write, on a connection that is its own until it ends.
 type transaction struct {
@@ -76,13 +95,21 @@ type Store struct {
 	// chunkQuery is prepared, since a search runs it for most of its hits.
 	chunkQuery *sql.Stmt
 
-	db      *sql.DB // for reads
+	db *sql.DB // for the reads that a run waits for
+	// reports is for reads that may be long, such as lists, sums and backups, so that no run queues behind them.
+	reports *sql.DB
+	// summing is held by the one query that goes through much of the journal. More would take the cores from the runs.
+	summing *semaphore.Weighted
 	engine  engine
 	process string
 	// inByteOrder follows an ORDER BY on text, which must not depend on the database's language.
 	inByteOrder string
 	// positionOf is the function that finds one text in another.
 	positionOf string
+
+	health health
+	// wasFull says that a write didn't fit, and no large trial has since.
+	wasFull atomic.Bool
 
 	joinMu sync.Mutex // guards joined, and is taken before mu
 	joined bool
@@ -93,7 +120,7 @@ type Store struct {
 
 // Open opens PostgreSQL if a URL is given, and otherwise SQLite in dir. It makes or migrates the tables.
 func Open(ctx context.Context, dir, url string) (*Store, error) {
-	s := &Store{process: strings.ToLower(rand.Text()), changed: make(chan struct{})}
+	s := &Store{process: strings.ToLower(rand.Text()), changed: make(chan struct{}), summing: semaphore.NewWeighted(1)}
 	var err error
 	if url != "" {
 		err = s.openPostgres(ctx, url)
@@ -124,22 +151,27 @@ func (s *Store) Close() error {
 	return s.engine.close()
 }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error {
-	_, err := s.Revision(ctx)
-	return err
-}
-
 // Revision grows with every change to sources, policy or secrets.
-func (s *Store) Revision(ctx context.Context) (int64, error) { return s.engine.revision(ctx) }
+func (s *Store) Revision(ctx context.Context) (int64, error) {
+	n, err := s.engine.revision(ctx)
+	if err != nil {
+		return 0, s.engine.explain(err)
+	}
+	return n, nil
+}
 
 // Lock holds a name against all processes.
 func (s *Store) Lock(ctx context.Context, name string) (func(), error) {
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
 	unlock, err := s.engine.lock(ctx, name)
-	if err != nil {
-		return nil, fmt.Errorf("locking %s: %w", name, err)
+	if err == nil {
+		return unlock, nil
 	}
-	return unlock, nil
+	if err = s.engine.explain(err); summaryOf(err) != "" {
+		return nil, err
+	}
+	return nil, fmt.Errorf("locking %s: %w", name, err)
 }
 
 // Changed is closed when something may have changed. On SQLite it sees only this process, so poll too.
@@ -168,8 +200,19 @@ const (
 	configuration = durable | announced | revised | audited
 )
 
-// write runs one transaction.
+// write runs one transaction. It fails after the commit if nobody could read what it wrote.
 func (s *Store) write(ctx context.Context, mode writeMode, body func(*transaction) error) error {
+	err := s.transact(ctx, mode, body)
+	if err == nil {
+		return s.engine.checkInPlace()
+	}
+	if err = s.engine.explain(err); summaryOf(err) == diskFull {
+		s.wasFull.Store(true)
+	}
+	return err
+}
+
+func (s *Store) transact(ctx context.Context, mode writeMode, body func(*transaction) error) error {
 	tx, err := s.engine.begin(ctx, mode&durable != 0)
 	if err != nil {
 		return err
@@ -199,14 +242,6 @@ func (s *Store) write(ctx context.Context, mode writeMode, body func(*transactio
 	}
 	defer s.fireChanged()
 	return tx.Commit()
-}
-
-// CheckWritable makes a write that changes nothing.
-func (s *Store) CheckWritable(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
-	_, err := s.exec(ctx, 0, `UPDATE revision SET n = n`)
-	return err
 }
 
 // exec writes with one statement, and reports whether it touched a row.
@@ -245,7 +280,7 @@ type querier interface {
 func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
 	rows, err := db.QueryContext(ctx, query, args...)
 	if err != nil {
-		return nil, err
+		return nil, explainDamage(err)
 	}
 	defer rows.Close()
 	list := []T{}
@@ -256,7 +291,16 @@ func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows, *T) er
 		}
 		list = append(list, item)
 	}
-	return list, rows.Err()
+	return list, explainDamage(rows.Err())
+}
+
+// sum is collect for a query that goes through much of the journal.
+func sum[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
+	if err := s.summing.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer s.summing.Release(1)
+	return collect(ctx, s.reports, scan, query, args...)
 }
 
 func scanOne[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
