@@ -33,6 +33,15 @@ func TestAFileSizeLimitIsAFullDisk(t *testing.T) {
 	doctor.Env = s.Env
 	out, _ := doctor.CombinedOutput() // its words tell
 	harness.WantWords(t, string(out), "fail", "is full", "Raise that limit")
+
+	// There is room, but not for this write's record, so it is the commit that fails.
+	log, err := os.Stat(filepath.Join(s.Dir, "dotcall.db-wal"))
+	ok(t, err)
+	s.Run("policy", "set", "shop.orders.create", "allow")
+	ok(t, unix.Prlimit(served.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: uint64(log.Size()) + 400<<10, Max: usual.Max}, nil))
+	s.api.Reset()
+	client.WantError(`await tools.shop.orders.create({body: {note: Array.from({length: 30000}, () => crypto.randomUUID()).join()}})`, "DeniedError", "is full")
+	harness.WantSent(t, s.api.Spy)
 }
 
 func TestASmallDiskFillsAndIsMountedReadOnly(t *testing.T) {

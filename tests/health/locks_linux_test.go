@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"path/filepath"
 	"syscall"
 	"testing"
 
@@ -43,21 +44,24 @@ func TestAStoppedWriterIsNamed(t *testing.T) {
 	s.wantRecovered(served, client)
 }
 
-func TestAStoppedHolderOfASourcesLockIsNamed(t *testing.T) {
+func TestAStoppedApplyIsNamed(t *testing.T) {
 	t.Parallel()
 	s, asked := newShop(t), make(chan struct{}, 10)
 	s.api.Handle("GET /slow.yaml", func(_ http.ResponseWriter, r *http.Request) {
 		asked <- struct{}{}
 		<-r.Context().Done()
 	})
-	holder := s.Command("source", "add", "shop", s.api.URL+"/slow.yaml")
+	for file, location := range map[string]string{"slow.yaml": s.api.URL + "/slow.yaml", "quick.yaml": s.api.ShopURL()} {
+		ok(t, os.WriteFile(filepath.Join(s.Dir, file), []byte("sources:\n  other:\n    location: "+location), 0o600))
+	}
+	holder := s.Command("apply", "slow.yaml")
 	ok(t, holder.Start())
-	<-asked
+	harness.Eventually(t, "the document is asked for", func() bool { return len(asked) > 0 })
 	ok(t, holder.Process.Signal(syscall.SIGSTOP))
-	for _, command := range []string{"source refresh shop", "doctor"} {
+	for _, command := range []string{"apply quick.yaml", "doctor"} {
 		wantFailure(t, s.Home, command, "is stopped", fmt.Sprint("kill -CONT ", holder.Process.Pid))
 	}
 	ok(t, holder.Process.Kill())
 	_ = holder.Wait() // killed
-	s.Run("source", "refresh", "shop")
+	s.Run("apply", "quick.yaml")
 }

@@ -11,9 +11,11 @@ type Fault struct {
 	// Summary has no path, name or address, so anyone may read it.
 	Summary string
 	text    string
+	cause   error // SQLite's own error, if there is one
 }
 
 func (f *Fault) Error() string { return f.text }
+func (f *Fault) Unwrap() error { return f.cause }
 
 // The summaries.
 const (

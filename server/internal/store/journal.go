@@ -24,6 +24,11 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 	if err := s.join(ctx); err != nil {
 		return err
 	}
+	if len(batch.Open) > 0 { // the last of the room is for the outcomes of writes that have left
+		if err := s.engine.checkRoom(); err != nil {
+			return err
+		}
+	}
 	var mode writeMode
 	if batch.Durable {
 		mode |= durable
@@ -59,7 +64,7 @@ func (s *Store) Save(ctx context.Context, batch runs.Batch) error {
 	switch {
 	case err == nil:
 		s.engine.wipe(ctx, batch.Wipe)
-	case committing:
+	case committing && !failedToWrite(err):
 		return commitError{err}
 	}
 	return err

@@ -244,19 +244,29 @@ func explainDamage(err error) error {
 
 // explain turns an error into a [Fault] if it can find the cause.
 func (f *folder) explain(err error) error {
-	cause := f.causeOf(err)
-	if cause == nil {
+	if summaryOf(err) != "" {
 		return err
 	}
-	if warning := f.networkWarning(); warning != "" {
-		return fmt.Errorf("%w. Also, %s", cause, warning)
+	fault, found := errors.AsType[*Fault](f.causeOf(err))
+	if !found {
+		return err
 	}
-	return cause
+	fault.cause = err
+	if warning := f.networkWarning(); warning != "" {
+		fault.text += ". Also, " + warning
+	}
+	return fault
+}
+
+// failedToWrite reports that a commit certainly didn't happen, since its pages never reached the log.
+func failedToWrite(err error) bool {
+	failure, ok := errors.AsType[*modernc.Error](err)
+	return ok && (failure.Code() == codes.SQLITE_FULL || failure.Code() == codes.SQLITE_IOERR_WRITE)
 }
 
 func (f *folder) causeOf(err error) error {
 	code := sqliteCode(err)
-	if errors.As(err, new(*fs.PathError)) {
+	if errors.As(err, new(*fs.PathError)) { // from a file of our own, such as a lock
 		code = codes.SQLITE_CANTOPEN
 	}
 	switch code {
