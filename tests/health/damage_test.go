@@ -2,6 +2,7 @@ package health
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -40,8 +41,14 @@ func TestDoctorFindsDamageAndRestoreMendsIt(t *testing.T) {
 		"the header":      zeroPage(`SELECT 1`),
 		// SQLite's own check passes this one.
 		"the end of a long value": zeroPage(`SELECT pageno FROM dbstat WHERE name = 'runs' AND pagetype = 'overflow' ORDER BY path DESC`),
-		"cut short":               func(_ shop, file []byte) []byte { return file[:len(file)/2] },
-		"another file":            func(shop, []byte) []byte { return bytes.Repeat([]byte("not a database\n"), 1000) },
+		"a table dropped": func(s shop, _ []byte) []byte {
+			db := s.Database()
+			_, err := db.Exec(`DROP TABLE calls`)
+			ok(s.t, errors.Join(err, db.Close()))
+			return read(s.t, filepath.Join(s.Dir, "dotcall.db"))
+		},
+		"cut short":    func(_ shop, file []byte) []byte { return file[:len(file)/2] },
+		"another file": func(shop, []byte) []byte { return bytes.Repeat([]byte("not a database\n"), 1000) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newShop(t)

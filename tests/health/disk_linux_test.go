@@ -1,6 +1,8 @@
 package health
 
 import (
+	"crypto/rand"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,14 +36,16 @@ func TestAFileSizeLimitIsAFullDisk(t *testing.T) {
 	out, _ := doctor.CombinedOutput() // its words tell
 	harness.WantWords(t, string(out), "fail", "is full", "Raise that limit")
 
-	// There is room, but not for this write's record, so it is the commit that fails.
+	// There is room, but not for the response that is stored with the write, so it is the commit that fails.
 	log, err := os.Stat(filepath.Join(s.Dir, "dotcall.db-wal"))
 	ok(t, err)
-	s.Run("policy", "set", "shop.orders.create", "allow")
-	ok(t, unix.Prlimit(served.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: uint64(log.Size()) + 400<<10, Max: usual.Max}, nil))
+	noise := make([]byte, 2<<20)
+	rand.Read(noise)
 	s.api.Reset()
-	client.WantError(`await tools.shop.orders.create({body: {note: Array.from({length: 30000}, () => crypto.randomUUID()).join()}})`, "DeniedError", "is full")
-	harness.WantSent(t, s.api.Spy)
+	s.api.JSON("GET /orders", http.StatusOK, noise)
+	ok(t, unix.Prlimit(served.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: uint64(log.Size()) + 400<<10, Max: usual.Max}, nil))
+	client.WantError(`await tools.shop.orders.list(); `+deleteOrder, "DeniedError", "is full")
+	harness.WantSent(t, s.api.Spy, "GET /orders")
 }
 
 func TestASmallDiskFillsAndIsMountedReadOnly(t *testing.T) {
@@ -110,4 +114,19 @@ func TestAReadOnlyFolderIsNamed(t *testing.T) {
 		ok(t, exec.Command("chmod", "-R", "u+w", top).Run())
 		harness.WantWords(t, try("doctor"), "SQLite in")
 	}
+}
+
+func TestANetworkFolderIsWarnedOf(t *testing.T) {
+	t.Parallel()
+	// The mount table lists this mirror of a local folder as it would a folder that is reached over SSH.
+	dir := t.TempDir()
+	if out, err := exec.Command("bindfs", "--no-allow-other", "-o", "subtype=sshfs", t.TempDir(), dir).CombinedOutput(); err != nil {
+		t.Skipf("this needs bindfs and FUSE: %v\n%s", err, out)
+	}
+	t.Cleanup(func() { ok(t, exec.Command("fusermount", "-uz", dir).Run()) })
+	home := harness.NewHome(t, "DOTCALL_DATA="+dir)
+	words := []string{dir + " is on a network file system (sshfs)", "local disk", "--database"}
+	harness.WantWords(t, home.Try("", "runs").Stderr, words...)
+	harness.WantWords(t, home.Serve().Stderr.String(), words...)
+	harness.WantWords(t, home.Run("doctor"), append(words, "warn  data")...)
 }

@@ -11,7 +11,7 @@ import (
 const (
 	// probeInterval is how long the outcome of a trial write stands, however often [Store.Health] is asked.
 	probeInterval = time.Second
-	// healthWait is how long Health waits for the database.
+	// healthWait is how long a check may take. After that, Health fails at once until the check has ended.
 	healthWait = 2 * time.Second
 	// probeTime is longer than a write waits for a lock.
 	probeTime = 15 * time.Second
@@ -30,8 +30,9 @@ type health struct {
 }
 
 type healthCheck struct {
-	done chan struct{}
-	err  error
+	began time.Time
+	done  chan struct{}
+	err   error
 }
 
 // Health returns a [Fault] unless the database answers, has room and takes writes. It is cheap enough for anyone to call.
@@ -39,7 +40,7 @@ func (s *Store) Health() error {
 	h := &s.health
 	h.mu.Lock()
 	if h.running == nil {
-		check := &healthCheck{done: make(chan struct{})}
+		check := &healthCheck{began: time.Now(), done: make(chan struct{})}
 		h.running = check
 		go func() {
 			check.err = s.checkHealth()
@@ -54,7 +55,7 @@ func (s *Store) Health() error {
 	select {
 	case <-check.done:
 		return check.err
-	case <-time.After(healthWait):
+	case <-time.After(healthWait - time.Since(check.began)):
 		return faultf(noAnswer, "the database doesn't answer in time")
 	}
 }

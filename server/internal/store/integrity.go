@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/s2"
+	codes "modernc.org/sqlite/lib"
 )
 
 // CheckIntegrity reads the whole database, and returns a [Fault] if any of it is damaged.
@@ -49,7 +50,9 @@ func checkRows(ctx context.Context, db querier, version int) error {
 			}
 			return nil
 		}, `SELECT `+table.names()+` FROM `+table.Table)
-		if err != nil {
+		if sqliteCode(err) == codes.SQLITE_ERROR { // the table or a column is missing
+			return damageFault(fmt.Sprintf("SQLite says %q", err))
+		} else if err != nil {
 			return err
 		}
 	}
