@@ -38,6 +38,8 @@ func TestStore(t *testing.T) {
 		"one process wins a run that is due":      testClaims,
 		"a process that left has orphans":         testOrphans,
 		"old runs are dropped":                    testRetention,
+		"large runs are pruned in small steps":    testPruneLargeRuns,
+		"reports leave a run its connections":     testReportsAside,
 		"a backup restores every row":             testBackup,
 		"a backup is of one moment":               testSnapshot,
 		"a bad backup changes nothing":            testBadBackup,
