@@ -55,7 +55,6 @@ func TestARunIsFoundAmongHundreds(t *testing.T) {
 	b.wantListed(looked, changed)
 	b.sees("1 write shop.orders.update PATCH /orders/CUST-1042", "5 writes shop.orders.delete DELETE /orders/1, DELETE /orders/2, DELETE /orders/3, and 2 more")
 	b.inspect("runs-found", "/runs?find=cust-1042&since=7d")
-	b = s.signedInBrowser() // at full size again
 	b.search(true, "find", "CUST-1042")
 	b.wantListed(changed)
 	b.search(true)

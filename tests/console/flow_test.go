@@ -50,7 +50,7 @@ func TestFromNothingToAnApprovedWrite(t *testing.T) {
 	b.sees("approved by owner in the console")
 	b.until(`[...document.querySelectorAll("rect.flight")].filter((r) => r.getBoundingClientRect().width > 0).length == 2`)
 	b.open("/")
-	b.sees("2 calls")
+	b.sees("2 requests")
 	b.click(".who button")
 	b.sees("dotcall console")
 }

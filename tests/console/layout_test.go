@@ -12,6 +12,8 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
+
+	"github.com/dotcall/dotcall/tests/internal/harness"
 )
 
 var screenshots = flag.String("screenshots", "", "a folder to save a picture of every page in")
@@ -45,6 +47,7 @@ func busySite(t *testing.T) (*site, map[string]string) {
 		fmt.Fprintf(w, `{"id": %q, "total": 49.9, "note": %q, "history": %q}`, id, map[string]string{"1042": "damaged"}[id], strings.Repeat("x", 900))
 	})
 	s.api.JSON("GET /orders/9", http.StatusNotFound, map[string]string{"message": "no such order"})
+	s.pastDay()
 	s.agent.Value(`return (await tools.demo.books.list({}, {all: true})).map((b) => b.title)`)
 	failed := s.agent.Execute("await tools.shop.orders.list();\nreturn await tools.shop.orders.get({ id: 9 });")
 	done, decided := s.pause(refunds)
@@ -56,11 +59,33 @@ func busySite(t *testing.T) (*site, map[string]string) {
 	s.home.Pipe(refunds, "script", "add", "refundDamaged", "-", "--description", "Refund the damaged orders", "--allow", `shop.orders.update when args.body.amount <= 50`, "--max-writes", "20")
 	s.home.Run("schedule", "add", "nightly", "refundDamaged", "--cron", "0 3 1 1 *", "--timezone", "Europe/Berlin")
 	return s, map[string]string{
+		"people": "/people", "changes": "/changes", "accounts": "/connections", "account": "/connections/helpdesk", "overview-hour": "/?period=hour",
 		"scripts": "/scripts", "script": "/scripts/refundDamaged",
 		"overview": "/", "approvals": "/approvals", "approval": "/approvals/" + decided,
 		"runs": "/runs", "run": "/runs/" + done, "run-failed": "/runs/" + failed.RunID, "run-paused": "/runs/" + paused, "playground": "/playground?run=" + done,
 		"sources": "/sources", "source": "/sources/shop", "source-search": "/sources/demo?q=order+a+book", "source-add": "/sources/add-new", "tool": "/tools/demo.orders.create",
 		"policy": "/policy?check=shop.orders.delete", "secrets": "/secrets", "tokens": "/tokens", "connect": "/connect", "missing": "/nothing",
+	}
+}
+
+// pastDay adds people and sources, and some hours of their runs.
+func (s *site) pastDay() {
+	s.home.Run("source", "add", "warehouse_europe", s.api.ShopURL(), "--description", "Stock and shipments of the European warehouses")
+	s.home.Run("source", "add", "helpdesk", s.api.ShopURL(), "--bearer", "helpdesk_key", "--per-caller")
+	s.home.Run("policy", "set", "warehouse_europe.orders.update", "allow", "--when", `args.body.status == "packed"`)
+	s.home.Run("person", "role", "person:christina.lindqvist@example.com", "approver")
+	agents := []*harness.Client{s.agent, s.agentOf(s.invited("person:ann"), "claude-on-laptop")}
+	for hour := range 12 {
+		for i := range 1 + hour*5%8 {
+			agents[i%2].Execute(fmt.Sprintf([]string{
+				`const orders = await tools.shop.orders.list({status: "open"}); return orders.slice(0, %d).map((o) => o.id)`,
+				`const {id, total} = await tools.shop.orders.get({id: 10%d}); await tools.warehouse_europe.orders.update({id, body: {status: "packed"}}); return total`,
+				`return (await tools.demo.books.list()).length + %d`,
+				`return (await tools.shop.orders.get({id: %d %% 3 ? 1041 : 9})).total`,
+			}[(hour+i)%4], 10+hour+i))
+		}
+		s.person().get("/runs") // which stores them
+		s.home.Age(time.Duration(1+hour%2) * time.Hour)
 	}
 }
 
@@ -87,6 +112,7 @@ func (b *browser) capture(name string) {
 			b.until(`document.getAnimations().length == 0`)
 			picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 			b.must(err)
+			b.must(os.MkdirAll(*screenshots, 0o755))
 			b.must(os.WriteFile(filepath.Join(*screenshots, name+"."+l.name+".png"), picture, 0o644))
 		}
 	}

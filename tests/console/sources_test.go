@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/dotcall/dotcall/tests/internal/harness"
 )
 
@@ -30,12 +28,6 @@ func (b *browser) holdsNo(words ...string) {
 			b.t.Errorf("%q is in %s", word, eval[string](b, `location.href + "\n" + document.body.innerText`))
 		}
 	}
-}
-
-// look is inspect for the page that is open, at the size that it had.
-func (b *browser) look(name string) {
-	b.capture(name)
-	b.do(chromedp.EmulateViewport(1280, 1400))
 }
 
 func (s *site) lastSent(header string) string {
@@ -75,7 +67,7 @@ func TestSettingsKeepWhatIsNotTouched(t *testing.T) {
 	s.home.Run("source", "set", "shop", "--timeout", "20s", "--sensitive", "")
 	b.click("#settings button")
 	b.sees(`changed shop meanwhile: timeout is now "20s"`)
-	b.look("source-settings")
+	b.capture("source-settings")
 	b.click("#settings button")
 	b.warns(`"orders.lsit" matches no tool`)
 	b.until(element("[name=timeout]") + `.value == "5s" && ` + element("[name=sensitive]") + `.value == ""`)
@@ -146,13 +138,13 @@ func TestRefreshAndPreviewNameWhatDiffers(t *testing.T) {
 	b.click("[value=preview]")
 	named()
 	b.sees(`"nothing.*" matches no tool`, "ledger.books.page1 matches no tool")
-	b.look("source-preview")
+	b.capture("source-preview")
 
 	b.open("/sources/ledger")
 	b.click(".title button:not([formaction])")
 	named()
 	b.warns("12 new, 1 changed, 2 gone", "ledger.books.page1 matches no tool")
-	b.look("source-refreshed")
+	b.capture("source-refreshed")
 
 	document.Store("nonsense")
 	b.click(".title button:not([formaction])")

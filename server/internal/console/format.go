@@ -134,6 +134,7 @@ func clip(limit int, text string) string {
 
 // A codeLine is a line of a script.
 type codeLine struct {
+	Number int
 	Text   string
 	Failed bool
 }
@@ -143,7 +144,7 @@ func numbered(code string, failed int) []codeLine {
 	const maxLines = 3000
 	var lines []codeLine
 	for i, text := range strings.SplitN(strings.TrimRight(strings.ReplaceAll(code, "\r\n", "\n"), "\n"), "\n", maxLines) {
-		lines = append(lines, codeLine{text, i+1 == failed})
+		lines = append(lines, codeLine{i + 1, text, i+1 == failed})
 	}
 	return lines
 }

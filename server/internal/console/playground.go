@@ -21,32 +21,27 @@ type playground struct {
 func (p playground) Rows() int { return max(strings.Count(p.Code, "\n")+2, 9) }
 
 // Lines are those of the script, numbered from 1.
-func (p playground) Lines() []numberedLine {
+func (p playground) Lines() []codeLine {
 	failed := 0
 	if p.Run != nil {
 		failed = p.Run.FailedLine
 	}
-	var lines []numberedLine
+	var lines []codeLine
 	for i, text := range strings.Split(strings.ReplaceAll(p.Code, "\r\n", "\n"), "\n") {
-		lines = append(lines, numberedLine{codeLine{text, i+1 == failed}, i + 1})
+		lines = append(lines, codeLine{i + 1, text, i+1 == failed})
 	}
 	return lines
 }
 
 // Failing is the line that failed with those around it, if one did.
-func (p playground) Failing() []numberedLine {
+func (p playground) Failing() []codeLine {
 	const around = 2
 	lines := p.Lines()
-	i := slices.IndexFunc(lines, func(line numberedLine) bool { return line.Failed })
+	i := slices.IndexFunc(lines, func(line codeLine) bool { return line.Failed })
 	if i < 0 || p.Code == "" { // a sensitive run has a line, but no code
 		return nil
 	}
 	return lines[max(i-around, 0):min(i+around+1, len(lines))]
-}
-
-type numberedLine struct {
-	codeLine
-	Number int
 }
 
 func (req *request) playground() (err error) {

@@ -2,17 +2,12 @@ package console
 
 import (
 	"fmt"
-	"html/template"
-	"strings"
 	"time"
 
-	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/toolsproxy/admin"
 )
 
-const forReport = "console report"
-
-// A report is a notice with more to say than that a form worked. With warnings, it isn't green.
+// A report tells, on the page that follows a form, what the form did. With warnings, it isn't green.
 type report struct {
 	Text     string
 	Warnings []string
@@ -40,7 +35,12 @@ func listsOf(a *admin.Added) (lists []namedList) {
 	return lists
 }
 
-// doneWith is [request.done] with a report.
+// done ends a form that worked, and has one sentence to report.
+func (req *request) done(path, format string, args ...any) error {
+	return req.doneWith(path, report{Text: fmt.Sprintf(format, args...)})
+}
+
+// doneWith ends a form that worked. The report travels as a ticket, so that a link can't put words in the console's mouth.
 func (req *request) doneWith(path string, r report) error {
 	if ticket, err := req.Store.IssueTicket(req.ctx, forReport, r, time.Minute); err == nil {
 		path += "?notice=" + ticket
@@ -63,28 +63,4 @@ func (req *request) loaded(verb string, a *admin.Added) error {
 		text += fmt.Sprintf(": %d new, %d changed, %d gone", len(a.Added), len(a.Changed), len(a.Removed))
 	}
 	return req.doneWith(sourcePath(a.Namespace), report{text + ".", a.Warnings, listsOf(a)})
-}
-
-// hideKeys masks, in a whole page, the keys that are written in sources' URLs. They also show in calls and errors.
-// It looks only for escaped text, so it can't touch the markup.
-func (req *request) hideKeys(html string) string {
-	if req.session == nil {
-		return html
-	}
-	keys, _ := req.Admin.URLKeys(req.ctx) // without the database, a page has no source to show
-	return replaceKeys(html, keys, func(text string) []string {
-		escaped := template.HTMLEscapeString(text)
-		return []string{escaped, strings.ReplaceAll(escaped, "+", "&#43;")}
-	})
-}
-
-func replaceKeys(text string, keys []credentials.URLKey, escapes func(string) []string) string {
-	for _, key := range keys {
-		for _, form := range key.Forms() {
-			for _, written := range escapes(key.Lead + form) {
-				text = strings.ReplaceAll(text, written, escapes(key.Lead)[0]+credentials.Marker)
-			}
-		}
-	}
-	return text
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"html/template"
 	"io"
 	"net/http"
@@ -12,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -82,7 +80,7 @@ type page struct {
 	Session                 *session
 	Actor                   toolsproxy.Actor
 	Waiting                 int
-	Notice, Problem         string
+	Problem                 string
 	Report                  report
 	Data                    any // the page's own
 
@@ -91,7 +89,7 @@ type page struct {
 }
 
 // AfterForm says that the page follows a form that worked.
-func (p page) AfterForm() bool { return p.Notice != "" || p.worked }
+func (p page) AfterForm() bool { return p.Report.Text != "" || p.worked }
 
 // Typed is what a field held when its form was sent.
 func (p page) Typed(name string) string { return p.form.Get(name) }
@@ -111,11 +109,7 @@ func (req *request) show(name, title string, data any) error {
 	if req.session != nil {
 		// A page is of use without these two, and may be the one that says that the database is down.
 		pending, _ := req.journal.Pending(req.ctx)
-		p.Waiting = len(pending)
-		if ticket := req.query("notice"); ticket != "" {
-			_, _ = req.Store.ReadTicket(req.ctx, forNotice, ticket, &p.Notice)
-			p.Report = req.report()
-		}
+		p.Waiting, p.Report = len(pending), req.report()
 	}
 	all, err := templates()
 	if err != nil {
@@ -150,14 +144,6 @@ func (req *request) sendJSON(value any) error {
 func (req *request) redirect(path string) error {
 	http.Redirect(req.w, req.r, path, http.StatusSeeOther)
 	return nil
-}
-
-// done ends a form that worked. The notice travels as a ticket, so that a link can't put words in the console's mouth.
-func (req *request) done(path, format string, args ...any) error {
-	if ticket, err := req.Store.IssueTicket(req.ctx, forNotice, fmt.Sprintf(format, args...), time.Minute); err == nil {
-		path += "?notice=" + ticket
-	}
-	return req.redirect(path)
 }
 
 // retry ends a form that failed: its page comes again, with the reason and what was typed.

@@ -63,11 +63,7 @@ func (req *request) saveRun() error {
 	if err != nil {
 		return req.retry(err, (*request).run)
 	}
-	notice := "Saved `" + done.ID + "`."
-	for _, warning := range done.Warnings {
-		notice += " Note that " + warning + "."
-	}
-	return req.done("/scripts", "%s", notice)
+	return req.doneWith("/scripts", report{Text: "Saved `" + done.ID + "`.", Warnings: done.Warnings})
 }
 
 func (req *request) removeScript() error {

@@ -19,7 +19,7 @@ import (
 const (
 	forLink    = "console link"
 	forSession = "console session"
-	forNotice  = "console notice"
+	forReport  = "console report"
 	forLogin   = "console login"
 	forForm    = "console form"
 	forAnswer  = "console answer"

@@ -35,15 +35,6 @@ func (req *request) sourceForm() error {
 	return req.showSourceForm(nil)
 }
 
-// withoutPassword is for a URL that is sent back to the browser.
-func withoutPassword(address string) string {
-	if u, err := url.Parse(address); err == nil && u.User != nil {
-		u.User = nil
-		return u.String()
-	}
-	return address
-}
-
 func (req *request) showSourceForm(preview *admin.Added) error {
 	for _, name := range []string{"location", "baseUrl"} {
 		if address := req.field(name); address != "" {

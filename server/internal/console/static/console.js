@@ -6,15 +6,6 @@ import "./forms.js";
 import { poll } from "./live.js";
 import { find, findAll, localize } from "./page.js";
 
-// The overview's banner follows the count beside Approvals.
-if (find("#banner")) {
-  new MutationObserver(() => {
-    const [count, shown] = [find("#waiting").textContent, find("#banner b")];
-    if (shown.textContent !== count) shown.textContent = count;
-    find("#banner").hidden = !count;
-  }).observe(find("#waiting"), { childList: true });
-}
-
 for (const button of navigator.clipboard ? findAll("[data-copy]") : []) {
   button.hidden = false;
   button.addEventListener("click", async () => {

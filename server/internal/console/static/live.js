@@ -24,14 +24,21 @@ function swapLive(page) {
   markFailedLine();
 }
 
+function showWaiting(count) {
+  const text = String(count || "");
+  // A screen reader announces these whenever they are written.
+  for (const place of findAll("#waiting, #banner b")) if (place.textContent !== text) place.textContent = text;
+  find("#banner")?.toggleAttribute("hidden", count === 0);
+  document.title = count > 0 ? `(${count}) ${title}` : title;
+}
+
 async function look(decided) {
   const response = await fetch("/waiting?" + new URLSearchParams(followed(decided).map((id) => ["shown", id])));
   if (response.status === 401) return tell(signedOut);
   const now = await response.json();
   if (now.who !== document.body.dataset.who) return location.replace("/"); // the page is someone else's
   for (const field of findAll("[name=proof]")) if (field.value !== now.proof) field.value = now.proof;
-  find("#waiting").textContent = now.ids.length || "";
-  document.title = now.ids.length > 0 ? `(${now.ids.length}) ${title}` : title;
+  showWaiting(now.ids.length);
   await updateQueue(now);
   if (find("[data-live]") && !document.hidden) swapLive(await load(location.href));
   tell("");
