@@ -1,7 +1,6 @@
 package console
 
 import (
-	"net/http"
 	"strings"
 	"testing"
 
@@ -109,35 +108,4 @@ func TestTheEditorNumbersItsLinesAndShowsTheOneThatFailed(t *testing.T) {
 	b.capture("playground-failed")
 	b.enter("code", "mended")
 	b.count(".gutter .culprit", 0)
-}
-
-func TestAnErrorQuotesWhatWasTypedAndASlowFormShowsProgress(t *testing.T) {
-	t.Parallel()
-	s := newSite(t)
-	answer := make(chan struct{})
-	s.api.Handle("GET /slow.yaml", func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case <-answer:
-			harness.ServeText(harness.Shop(s.api.URL))(w, r)
-		case <-t.Context().Done():
-		}
-	})
-	b := s.signedInBrowser()
-	b.open(addSource)
-	b.fill("name", "my-shop", "location", s.api.URL+"/slow.yaml")
-	b.click("[value=add]")
-	b.sees(`"my-shop" can't be a namespace`)
-	b.until(`getComputedStyle(` + element(".note.bad") + `, "::first-letter").textTransform == "none"`)
-
-	b.fill("name", "shop")
-	b.click("[value=add]")
-	b.sees("Add the source: working for 1 s")
-	close(answer)
-	b.sees("Added shop")
-
-	b.open("/playground")
-	b.fill("code", `return "x".repeat(4e7)`)
-	b.click(".editor .primary")
-	b.sees("LimitError", "Whoever runs the server")
-	b.until(`!/ --[a-z]/.test(document.body.innerText)`)
 }

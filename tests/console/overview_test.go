@@ -17,7 +17,7 @@ import (
 // slowest reads the p95 of the overview's first source.
 func (b *browser) slowest() time.Duration {
 	b.t.Helper()
-	p95, err := time.ParseDuration(strings.ReplaceAll(eval[string](b, element(".traffic section > :last-child b:last-of-type")+`.innerText`), " ", ""))
+	p95, err := time.ParseDuration(eval[string](b, element(".traffic section > :last-child b:last-of-type")+`.innerText.replace(/[< ]/g, "")`))
 	b.must(err)
 	return p95
 }
@@ -66,6 +66,11 @@ func TestTheOverviewAgreesWithTheAPIsLog(t *testing.T) {
 		await tools.keyless.orders.list().catch(() => {})`).RunID
 	b.open("/")
 	b.sees(fmt.Sprintf("Requests to APIs\n%d 10 failed", len(s.api.Requests())), "26 requests, 10 failed")
+
+	s.home.Run("source", "remove", "shop")
+	b.click(".traffic h3 a")
+	b.holds("source", "shop")
+	b.wantListed(paged, retried)
 
 	b.open("/runs/" + paged)
 	b.sees("GET /orders?status=open", "10 pages")

@@ -77,7 +77,7 @@ func (a *Admin) idOf(ctx context.Context, name string) (string, error) {
 	case kind == "token":
 		token, err := a.token(ctx, rest)
 		if errors.Is(err, ErrNotFound) {
-			return "", fmt.Errorf("%w. %s", err, advice)
+			return "", fmt.Errorf("person or %w. %s", err, advice)
 		} else if err == nil && token.Person != "" {
 			return "", fmt.Errorf("the token %s belongs to %s, and uses their credentials and role. Name them instead", rest, toolsproxy.NameOf(token.Person))
 		}

@@ -94,8 +94,13 @@ func (s Schedule) tidy(script toolsproxy.Script) (Schedule, error) {
 		return s, err
 	}
 	value, err := sources.ParseValue([]byte(cmp.Or(string(s.Input), "{}")))
-	if err != nil || value.Kind != sources.Object || len(s.Input) > maxInput || s.ApprovalTime < 0 {
-		return s, fmt.Errorf("a schedule's input must be a JSON object of at most %d bytes, and its time for approvals positive", maxInput)
+	switch {
+	case len(s.Input) > maxInput:
+		return s, fmt.Errorf("a schedule's input can be at most %d KiB: let its script read the rest from a source", maxInput>>10)
+	case err != nil || value.Kind != sources.Object:
+		return s, errors.New(`a schedule's input must be a JSON object, like {"days": 7}`)
+	case s.ApprovalTime < 0:
+		return s, errors.New("a schedule's time for approvals must be positive")
 	}
 	s.Input, s.Next = value.JSON(), times.Next(time.Now())
 	input, err := saved.ReadInput(script.Input)

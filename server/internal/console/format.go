@@ -60,8 +60,12 @@ func exact(text string) template.HTML {
 	return template.HTML(b.String())
 }
 
-// prose sets what a message has in backquotes as code.
+// prose sets what a message has in backquotes as code, and likewise a last line that a caret points into.
 func prose(text string) template.HTML {
+	if lines := strings.Split(text, "\n"); len(lines) > 2 && strings.TrimSpace(lines[len(lines)-1]) == "^" {
+		quoted := template.HTMLEscapeString(strings.Join(lines[len(lines)-2:], "\n"))
+		return prose(strings.Join(lines[:len(lines)-2], "\n")) + template.HTML(`<code class="pointed">`+quoted+`</code>`)
+	}
 	parts := strings.Split(template.HTMLEscapeString(text), "`")
 	if len(parts)%2 == 0 {
 		return template.HTML(strings.Join(parts, "`"))
@@ -87,6 +91,8 @@ func ago(t time.Time) string {
 
 func span(d time.Duration) string {
 	switch {
+	case d < 100*time.Microsecond:
+		return "<0.1 ms"
 	case d < 10*time.Millisecond:
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	case d < time.Second:

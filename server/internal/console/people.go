@@ -14,6 +14,7 @@ type peopleView struct {
 	People []admin.Person
 	// Invitation is a link that was just made. It is in this one response and nowhere else.
 	Invitation string
+	HasIssuer  bool
 }
 
 func (req *request) people() error { return req.showPeople("") }
@@ -23,7 +24,7 @@ func (req *request) showPeople(invitation string) error {
 	if err != nil {
 		return err
 	}
-	return req.show("people", "People", peopleView{people, invitation})
+	return req.show("people", "People", peopleView{people, invitation, req.Issuer != nil})
 }
 
 func (req *request) changePerson() (err error) {
@@ -56,6 +57,7 @@ func (req *request) invite(name string) error {
 	if err != nil {
 		return err
 	}
+	req.r.PostForm = nil // so that the form is empty again
 	return req.showPeople(link)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"html/template"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
@@ -70,6 +71,17 @@ func (req *request) pager(size, total int) pager {
 	}
 	if p.Last < total {
 		p.Next = req.linkWith("offset", strconv.Itoa(p.Last))
+	}
+	return p
+}
+
+// at makes the links lead to a page's own address. The page also answers forms, whose addresses have no further parts.
+func (p pager) at(path string) pager {
+	for _, link := range []*string{&p.Previous, &p.Next} {
+		if query, _ := url.ParseQuery(strings.TrimPrefix(*link, "?")); len(query) > 0 {
+			maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "q" && name != "offset" })
+			*link = path + "?" + query.Encode()
+		}
 	}
 	return p
 }
@@ -157,7 +169,7 @@ func (req *request) retry(err error, again handler) error {
 
 // explain masks an error, which may quote an upstream that echoed a secret.
 func (req *request) explain(err error) string {
-	return string(req.Admin.As(req.actor).Own().Secrets().Mask([]byte(hint.Wording(wording).Explain(err))))
+	return string(req.Admin.As(req.actor).Own().Secrets().Mask([]byte(withLabels(hint.Wording(wording).Explain(err)))))
 }
 
 // A refusal is an error with an HTTP status.

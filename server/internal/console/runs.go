@@ -32,6 +32,11 @@ type runList struct {
 	Older   string
 }
 
+// SourceIsGone says that the filter names a source that isn't among the choices. The overview links to removed ones too.
+func (l runList) SourceIsGone() bool {
+	return l.Filter.Source != "" && !slices.ContainsFunc(l.Sources, func(s toolsproxy.SourceInfo) bool { return s.Namespace == l.Filter.Source })
+}
+
 func (req *request) runs() (err error) {
 	list := runList{Since: req.query("since"), Until: req.query("until"), Filter: runs.Filter{
 		Find: req.query("find"), Tool: req.query("tool"), Writes: req.query("writes") != "",
@@ -121,6 +126,7 @@ func (req *request) run() error {
 	if err != nil {
 		return err
 	}
+	view.Pager = view.Pager.at("/runs/" + url.PathEscape(view.ID))
 	return req.show("run", "Run", view)
 }
 

@@ -2,7 +2,6 @@ package console
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -114,8 +113,7 @@ func (req *request) source() error {
 	if view.Notes, err = entry.Notes(); err == nil {
 		view.Rows, view.Pager, err = req.toolRows(entry, view.Query)
 	}
-	// This page also answers forms, whose addresses have no further pages.
-	view.Pager.Previous, view.Pager.Next = pageOfSource(name, view.Pager.Previous), pageOfSource(name, view.Pager.Next)
+	view.Pager = view.Pager.at(sourcePath(name))
 	warnings, warningsErr := req.admin.SourceWarnings(req.ctx, entry)
 	gaps, gapsErr := req.admin.SecretGaps(req.ctx)
 	connected, connectedErr := req.admin.Connected(req.ctx, entry)
@@ -130,17 +128,6 @@ func (req *request) source() error {
 		view.Trouble = req.explain(err)
 	}
 	return req.show("source", name, view)
-}
-
-// pageOfSource turns a pager's link into one to a source's own page.
-func pageOfSource(namespace, link string) string {
-	u, err := url.Parse(link)
-	if link == "" || err != nil {
-		return ""
-	}
-	query := u.Query()
-	maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "q" && name != "offset" })
-	return sourcePath(namespace) + "?" + query.Encode()
 }
 
 func (req *request) toolRows(entry *sources.Entry, query string) ([]toolRow, pager, error) {

@@ -13,6 +13,9 @@ func wording(h hint.Hint) string {
 	if h.Code == hint.RaiseLimit && h.Name != "" {
 		return "Whoever runs the server sets this limit."
 	}
+	if h.Code == hint.SetSecret && h.Name == "" {
+		return "The key itself goes in the field for its value."
+	}
 	return map[hint.Code]string{
 		hint.AllowOrigin:   "Add a source for that address under Sources.",
 		hint.SetSecret:     "Set it under Secrets, with " + cmp.Or(h.Origin, "where it may go") + " among its origins.",
@@ -33,6 +36,18 @@ func wording(h hint.Hint) string {
 		hint.ImportServers: "Give the server's address in the field URL.",
 		hint.ShowSource:    "The source's page has more.",
 	}[h.Code]
+}
+
+// withLabels rewords an error about a source's credential, which names its settings as a script or a file writes them.
+func withLabels(text string) string {
+	problem, ok := strings.CutPrefix(text, "auth: ")
+	if !ok {
+		return text
+	}
+	return "the credential can't be used: " + strings.NewReplacer(
+		"`secret`", "“Secret name”", "`name`", "“Under the name”", "`in`", "“It goes in”", "`username`", "“User name”", "`flow`", "“Flow”",
+		"`clientId`", "“Client id”", "`authorizationUrl`", "“Authorization URL”", "`tokenUrl`", "“Token URL”",
+	).Replace(problem)
 }
 
 // ProblemIsSentence says whether the problem may be shown with a capital: it must start with a word of ours, and not with a name or with what was typed.

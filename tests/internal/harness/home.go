@@ -95,8 +95,11 @@ func (h *Home) Database() *sql.DB {
 // Age makes every stored run older.
 func (h *Home) Age(by time.Duration) {
 	h.t.Helper()
-	if _, err := h.Database().Exec(`UPDATE runs SET started = started - $1`, by.Microseconds()); err != nil {
-		h.t.Fatal(err)
+	db := h.Database()
+	for _, update := range []string{`UPDATE runs SET started = started - $1`, `UPDATE calls SET started = started - $1`, `UPDATE call_texts SET began = began - $1`} {
+		if _, err := db.Exec(update, by.Microseconds()); err != nil {
+			h.t.Fatal(err)
+		}
 	}
 }
 

@@ -115,6 +115,13 @@ func mistake(text string, issues *cel.Issues) error {
 	if strings.HasPrefix(message, "undeclared reference") {
 		message += ". There are args, tool, method, path, caller, person, run.writes, run.sources and recent.sources"
 	}
+	// The parser lists what it expected by the names in its grammar.
+	if token, ok := strings.CutPrefix(message, "Syntax error: mismatched input "); ok && strings.Contains(token, " expecting {") {
+		token, _, _ = strings.Cut(token, " expecting {")
+		if message = token + " can't stand there"; token == "'<EOF>'" {
+			message = "it ends too soon"
+		}
+	}
 	lines, line, column := strings.Split(text, "\n"), first.Location.Line(), max(0, first.Location.Column())
 	if line < 1 || line > len(lines) {
 		return fmt.Errorf("the condition has a mistake: %s", message)

@@ -128,7 +128,7 @@ func (l *loader) fetch(ctx context.Context, f *file) ([]byte, error) {
 	if resp.Status/100 != 2 {
 		advice := "Check the URL"
 		if resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden {
-			advice = "It needs credentials: give the source auth or headers that this origin accepts"
+			advice = "It needs credentials: give the source one that this origin accepts"
 		}
 		f.status = resp.Status
 		return nil, sources.Errorf(sources.SourceError, "%s can't be fetched: the server answered %d %s. %s",
