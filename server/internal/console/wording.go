@@ -52,7 +52,7 @@ func withLabels(text string) string {
 
 // ProblemIsSentence says whether the problem may be shown with a capital: it must start with a word of ours, and not with a name or with what was typed.
 func (p page) ProblemIsSentence() bool {
-	const ours = "a an the this that there it its no nothing only give name pick you your one"
+	const ours = "a an the this that there it its no nothing only give name pick you your one someone"
 	first, _, _ := strings.Cut(p.Problem, " ")
 	for _, values := range p.form {
 		if slices.ContainsFunc(values, func(typed string) bool { return strings.HasPrefix(strings.TrimSpace(typed)+" ", first+" ") }) {
