@@ -86,8 +86,8 @@ func TestNextWorksAfterARunsFormHasFailed(t *testing.T) {
 	b.click(".pager a")
 	b.sees("201 to 201 of 201")
 
-	b.click("#save summary")
-	b.fill("name", "job", "description", "Read the orders", "allow", "shpo.*")
+	b.holds("description", "Read the orders") // as a draft
+	b.fill("name", "job", "allow", "shpo.*")
 	b.click("#save button")
 	b.warns("Saved", "shpo.* matches no tool")
 }
