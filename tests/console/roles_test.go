@@ -153,7 +153,7 @@ func tryAll(t *testing.T, s *site, v *visitor, rank int, pairs []string) {
 		for name, value := range a.fields {
 			fields[name] = fill(value)
 		}
-		got := reply{}
+		var got reply
 		if method == http.MethodGet {
 			got = v.get(path)
 		} else {
