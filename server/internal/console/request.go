@@ -4,15 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"html/template"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/toolsproxy"
@@ -76,13 +75,24 @@ func (req *request) pager(size, total int) pager {
 	return p
 }
 
+// at makes the links lead to a page's own address. The page also answers forms, whose addresses have no further parts.
+func (p pager) at(path string) pager {
+	for _, link := range []*string{&p.Previous, &p.Next} {
+		if query, _ := url.ParseQuery(strings.TrimPrefix(*link, "?")); len(query) > 0 {
+			maps.DeleteFunc(query, func(name string, _ []string) bool { return name != "q" && name != "offset" })
+			*link = path + "?" + query.Encode()
+		}
+	}
+	return p
+}
+
 // A page is what every template is given.
 type page struct {
 	Title, Section, Version string
 	Session                 *session
 	Actor                   toolsproxy.Actor
 	Waiting                 int
-	Notice, Problem         string
+	Problem                 string
 	Report                  report
 	Data                    any // the page's own
 
@@ -91,7 +101,7 @@ type page struct {
 }
 
 // AfterForm says that the page follows a form that worked.
-func (p page) AfterForm() bool { return p.Notice != "" || p.worked }
+func (p page) AfterForm() bool { return p.Report.Text != "" || p.worked }
 
 // Typed is what a field held when its form was sent.
 func (p page) Typed(name string) string { return p.form.Get(name) }
@@ -111,11 +121,7 @@ func (req *request) show(name, title string, data any) error {
 	if req.session != nil {
 		// A page is of use without these two, and may be the one that says that the database is down.
 		pending, _ := req.journal.Pending(req.ctx)
-		p.Waiting = len(pending)
-		if ticket := req.query("notice"); ticket != "" {
-			_, _ = req.Store.ReadTicket(req.ctx, forNotice, ticket, &p.Notice)
-			p.Report = req.report()
-		}
+		p.Waiting, p.Report = len(pending), req.report()
 	}
 	all, err := templates()
 	if err != nil {
@@ -152,14 +158,6 @@ func (req *request) redirect(path string) error {
 	return nil
 }
 
-// done ends a form that worked. The notice travels as a ticket, so that a link can't put words in the console's mouth.
-func (req *request) done(path, format string, args ...any) error {
-	if ticket, err := req.Store.IssueTicket(req.ctx, forNotice, fmt.Sprintf(format, args...), time.Minute); err == nil {
-		path += "?notice=" + ticket
-	}
-	return req.redirect(path)
-}
-
 // retry ends a form that failed: its page comes again, with the reason and what was typed.
 func (req *request) retry(err error, again handler) error {
 	req.status, req.problem = http.StatusUnprocessableEntity, req.explain(err)
@@ -171,7 +169,7 @@ func (req *request) retry(err error, again handler) error {
 
 // explain masks an error, which may quote an upstream that echoed a secret.
 func (req *request) explain(err error) string {
-	return string(req.Admin.As(req.actor).Own().Secrets().Mask([]byte(hint.Wording(wording).Explain(err))))
+	return string(req.Admin.As(req.actor).Own().Secrets().Mask([]byte(withLabels(hint.Wording(wording).Explain(err)))))
 }
 
 // A refusal is an error with an HTTP status.

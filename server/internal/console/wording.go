@@ -13,6 +13,9 @@ func wording(h hint.Hint) string {
 	if h.Code == hint.RaiseLimit && h.Name != "" {
 		return "Whoever runs the server sets this limit."
 	}
+	if h.Code == hint.SetSecret && h.Name == "" {
+		return "The key itself goes in the field for its value."
+	}
 	return map[hint.Code]string{
 		hint.AllowOrigin:   "Add a source for that address under Sources.",
 		hint.SetSecret:     "Set it under Secrets, with " + cmp.Or(h.Origin, "where it may go") + " among its origins.",
@@ -35,9 +38,21 @@ func wording(h hint.Hint) string {
 	}[h.Code]
 }
 
+// withLabels rewords an error about a source's credential, which names its settings as a script or a file writes them.
+func withLabels(text string) string {
+	problem, ok := strings.CutPrefix(text, "auth: ")
+	if !ok {
+		return text
+	}
+	return "the credential can't be used: " + strings.NewReplacer(
+		"`secret`", "“Secret name”", "`name`", "“Under the name”", "`in`", "“It goes in”", "`username`", "“User name”", "`flow`", "“Flow”",
+		"`clientId`", "“Client id”", "`authorizationUrl`", "“Authorization URL”", "`tokenUrl`", "“Token URL”",
+	).Replace(problem)
+}
+
 // ProblemIsSentence says whether the problem may be shown with a capital: it must start with a word of ours, and not with a name or with what was typed.
 func (p page) ProblemIsSentence() bool {
-	const ours = "a an the this that there it its no nothing only give name pick you your one"
+	const ours = "a an the this that there it its no nothing only give name pick you your one someone"
 	first, _, _ := strings.Cut(p.Problem, " ")
 	for _, values := range p.form {
 		if slices.ContainsFunc(values, func(typed string) bool { return strings.HasPrefix(strings.TrimSpace(typed)+" ", first+" ") }) {
