@@ -159,6 +159,8 @@ func (p *process) fatalLimit() (limit wire.Limit, ok bool) {
 		return wire.LimitStack, true
 	case printed("out of memory"), printed("cannot allocate memory"), printed("failed to create new OS thread"), printed("pthread_create failed"):
 		return wire.LimitMemory, true
+	case printed("SIGSEGV") && printed("runtime/mgc"): // the collector doesn't check for memory that the system refuses it
+		return wire.LimitMemory, true
 	}
 	return "", false
 }
