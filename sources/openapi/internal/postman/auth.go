@@ -2,7 +2,6 @@ package postman
 
 import (
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -55,11 +54,11 @@ func (c *converter) addAuthorization(value string) {
 	}
 }
 
-var keyName = regexp.MustCompile(`(?i)(api|subscription|access|auth|private)[-_]?(key|token)$`)
+var keyName = pattern(`(?i)(api|subscription|access|auth|private)[-_]?(key|token)$`)
 
 // addKeyScheme declares a header or a query parameter that is plainly for an API key.
 func (c *converter) addKeyScheme(in, name string) {
-	if keyName.MatchString(name) {
+	if keyName().MatchString(name) {
 		c.Components.SecuritySchemes[in+"."+name] = draft.Scheme{Type: "apiKey", In: in, Name: name}
 	}
 }

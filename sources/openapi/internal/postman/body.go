@@ -3,7 +3,6 @@ package postman
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/dotcall/dotcall/sources/internal/exchange"
@@ -13,7 +12,7 @@ import (
 
 const jsonType = "application/json"
 
-var mediaTypeName = regexp.MustCompile(`^(application|audio|image|multipart|text|video)/[\w.+-]+(; ?(charset|version)=[\w.-]{1,12})?$`)
+var mediaTypeName = pattern(`^(application|audio|image|multipart|text|video)/[\w.+-]+(; ?(charset|version)=[\w.-]{1,12})?$`)
 
 // contentType returns the media type that a list of headers declares, or "".
 func (c *converter) contentType(headers rawjson.Value, vars *variables) string {
@@ -23,7 +22,7 @@ func (c *converter) contentType(headers rawjson.Value, vars *variables) string {
 		}
 		value := strings.TrimSpace(vars.expand(e.value, c.keys.isOpen))
 		for _, name := range []string{value, exchange.MediaType(value)} {
-			if mediaTypeName.MatchString(name) && c.keys.remover.Replace(name) == name {
+			if mediaTypeName().MatchString(name) && c.keys.remover.Replace(name) == name {
 				return name
 			}
 		}
@@ -104,10 +103,10 @@ func (c *converter) formBody(contentType string, fields []entry, vars *variables
 }
 
 // graphQLText matches the strings and comments of a query, which is where it can hold a key.
-var graphQLText = regexp.MustCompile(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"?|#[^\n]*`)
+var graphQLText = pattern(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"?|#[^\n]*`)
 
 func (c *converter) graphQLBody(saved rawjson.Value) *draft.Body {
-	query := c.keys.prose(graphQLText.ReplaceAllStringFunc(saved.Get("query").Text(), func(text string) string {
+	query := c.keys.prose(graphQLText().ReplaceAllStringFunc(saved.Get("query").Text(), func(text string) string {
 		if text[0] == '#' {
 			return ""
 		}

@@ -2,7 +2,6 @@ package postman
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -124,10 +123,10 @@ func (f keyFinder) inEntries(list []entry) {
 	}
 }
 
-var userInfo = regexp.MustCompile(`^(?:[^/]*://)?[^/:@]*:([^/]*)@`)
+var userInfo = pattern(`^(?:[^/]*://)?[^/:@]*:([^/]*)@`)
 
 func (f keyFinder) inURL(text string) {
-	if match := userInfo.FindStringSubmatch(text); match != nil {
+	if match := userInfo().FindStringSubmatch(text); match != nil {
 		f.add(match[1])
 	}
 	if _, query, ok := strings.Cut(text, "?"); ok {
@@ -137,7 +136,7 @@ func (f keyFinder) inURL(text string) {
 
 // inText finds the keys in JSON, XML or a form, whether or not it is well formed.
 func (f keyFinder) inText(text string) {
-	for _, match := range assignment.FindAllStringSubmatch(text, -1) {
+	for _, match := range assignment().FindAllStringSubmatch(text, -1) {
 		switch name, value := match[1], match[3]; {
 		case strings.HasSuffix(strings.ToLower(name), "password"), strings.HasSuffix(strings.ToLower(name), "secret"):
 			f.add(value)

@@ -51,37 +51,37 @@ var standInWords = strings.Fields("a access api apikey auth authorization basic 
 
 // isStandIn recognises what authors write in place of a key, such as <token>, {{token}} or YOUR_API_KEY.
 func isStandIn(value string) bool {
-	value = strings.TrimSpace(reference.ReplaceAllString(value, ""))
+	value = strings.TrimSpace(reference().ReplaceAllString(value, ""))
 	return strings.HasPrefix(value, "<") && strings.HasSuffix(value, ">") ||
 		!slices.ContainsFunc(ident.Words(value), func(word string) bool { return !slices.Contains(standInWords, word) })
 }
 
 var (
 	// wordOrNumber matches one word of an ordinary value: letters, a short number, or a version such as v2beta1.
-	wordOrNumber = regexp.MustCompile(`^(\pL{1,20}|\d{1,8}|\pL\d{1,3}((alpha|beta)\d?)?|utf8)$`)
+	wordOrNumber = pattern(`^(\pL{1,20}|\d{1,8}|\pL\d{1,3}((alpha|beta)\d?)?|utf8)$`)
 	// assignment matches a name that may be a key's, what follows it, and the value: "token": "x", api_key=x, <Password>x.
-	assignment = regexp.MustCompile(`([\w-]*(?i:key|token|secret|pass|pwd|auth|sig|session|cookie|credential|jwt)[\w-]*)` +
+	assignment = pattern(`([\w-]*(?i:key|token|secret|pass|pwd|auth|sig|session|cookie|credential|jwt)[\w-]*)` +
 		"([\"'`*]*[ \t]*[:=>][ \t\"'`*]*(?:(?i:bearer|basic|token) +)?)([^\\s\"'`&<>,;]+)")
 	// afterLabel matches a credential in an example of a command.
-	afterLabel  = regexp.MustCompile(`((?i:bearer) +|(?:-u|--user) +["']?[^\s:]+:)([^\s"'` + "`" + `@<>]+)`)
-	urlPassword = regexp.MustCompile(`(://[^\s/:@]+:)[^\s/]+@`)
-	longToken   = regexp.MustCompile(`[\w+~-]{16,}`)
-	base64Text  = regexp.MustCompile(`[A-Za-z0-9+/]{30,}`)
+	afterLabel  = pattern(`((?i:bearer) +|(?:-u|--user) +["']?[^\s:]+:)([^\s"'` + "`" + `@<>]+)`)
+	urlPassword = pattern(`(://[^\s/:@]+:)[^\s/]+@`)
+	longToken   = pattern(`[\w+~-]{16,}`)
+	base64Text  = pattern(`[A-Za-z0-9+/]{30,}`)
 	// manyDigits matches a long number, or digits and letters that alternate, as in groups of hexadecimal.
-	manyDigits = regexp.MustCompile(`\d{16}|(\d[A-Za-z].*){4}`)
+	manyDigits = pattern(`\d{16}|(\d[A-Za-z].*){4}`)
 )
 
 // isWords reports whether a value is short, and made of words and small numbers.
 func isWords(value string) bool {
 	const maxLength = 80
 	return len(value) <= maxLength && !isGenerated(value) &&
-		!slices.ContainsFunc(ident.Words(value), func(word string) bool { return !wordOrNumber.MatchString(word) })
+		!slices.ContainsFunc(ident.Words(value), func(word string) bool { return !wordOrNumber().MatchString(word) })
 }
 
 // isGenerated reports whether text has the shape of a key. It spares long names such as get3dsAvailability.
 func isGenerated(text string) bool {
 	if !credentials.IsCredential("", text) {
-		return longToken.MatchString(text) && manyDigits.MatchString(text)
+		return longToken().MatchString(text) && manyDigits().MatchString(text)
 	}
 	var digits, inWords int
 	for _, r := range text {
@@ -99,7 +99,7 @@ func isGenerated(text string) bool {
 
 // holds reports whether a part of a URL, or the name of a field, has a key in it.
 func (k *keys) holds(text string) bool {
-	return k.remover.Replace(text) != text || slices.ContainsFunc(longToken.FindAllString(text, -1), isGenerated)
+	return k.remover.Replace(text) != text || slices.ContainsFunc(longToken().FindAllString(text, -1), isGenerated)
 }
 
 // setting returns a value with its variables filled in, if it is plainly no key. Otherwise it returns "".
@@ -118,9 +118,9 @@ func (k *keys) isOpen(variable string) bool { return !k.secretVariables[variable
 
 // prose returns a description without its keys.
 func (k *keys) prose(text string) string {
-	text = urlPassword.ReplaceAllString(k.remover.Replace(text), "${1}"+removed+"@")
-	text = assignment.ReplaceAllStringFunc(text, func(whole string) string {
-		match := assignment.FindStringSubmatch(whole)
+	text = urlPassword().ReplaceAllString(k.remover.Replace(text), "${1}"+removed+"@")
+	text = assignment().ReplaceAllStringFunc(text, func(whole string) string {
+		match := assignment().FindStringSubmatch(whole)
 		// In a sentence such as "Token: the one from the login", a word follows a bare colon.
 		inSentence := strings.Trim(match[2], "* \t") == ":" && isWords(match[3]) && !strings.Contains(strings.ToLower(match[1]), "password")
 		if !credentials.IsCredential(match[1], "") || inSentence || isStandIn(match[3]) {
@@ -128,14 +128,14 @@ func (k *keys) prose(text string) string {
 		}
 		return match[1] + match[2] + removed
 	})
-	text = afterLabel.ReplaceAllStringFunc(text, func(whole string) string {
-		match := afterLabel.FindStringSubmatch(whole)
+	text = afterLabel().ReplaceAllStringFunc(text, func(whole string) string {
+		match := afterLabel().FindStringSubmatch(whole)
 		if isStandIn(match[2]) || strings.HasSuffix(match[1], " ") && isWords(match[2]) {
 			return whole
 		}
 		return match[1] + removed
 	})
-	for _, tokens := range []*regexp.Regexp{base64Text, longToken} {
+	for _, tokens := range []*regexp.Regexp{base64Text(), longToken()} {
 		text = tokens.ReplaceAllStringFunc(text, func(token string) string {
 			if isGenerated(strings.ReplaceAll(token, "/", "")) {
 				return removed

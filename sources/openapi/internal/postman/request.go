@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/dotcall/dotcall/sources/openapi/internal/draft"
 )
 
-var methodName = regexp.MustCompile(`^[A-Z-]{1,20}$`)
+var methodName = pattern(`^[A-Z-]{1,20}$`)
 
 // convert fills in a request's operation. It reports false for one that is skipped.
 func (c *converter) convert(r *request) bool {
@@ -23,7 +22,7 @@ func (c *converter) convert(r *request) bool {
 	}
 	r.method = strings.ToUpper(cmp.Or(strings.TrimSpace(r.fields["method"].Text()), http.MethodGet))
 	address, query := readURL(r.fields["url"])
-	if address == "" || !methodName.MatchString(r.method) {
+	if address == "" || !methodName().MatchString(r.method) {
 		c.Skip(cmp.Or(name, "a request"), "it has no URL, or no method that can be sent")
 		return false
 	}
@@ -94,9 +93,9 @@ func enabledFirst(list []entry) []entry {
 
 var (
 	// ownHeader matches the headers that dotcall sets, and those that a browser or Postman added by itself.
-	ownHeader = regexp.MustCompile(`^(content-type|authorization|cookie|accept-encoding|user-agent|postman-token|sec-.*|dnt|origin|referer)$`)
+	ownHeader = pattern(`^(content-type|authorization|cookie|accept-encoding|user-agent|postman-token|sec-.*|dnt|origin|referer)$`)
 	// changingHeader matches those that must differ from call to call.
-	changingHeader = regexp.MustCompile(`request-?id|idempot|correlation|trace|nonce|date$|timestamp|^if-|range$`)
+	changingHeader = pattern(`request-?id|idempot|correlation|trace|nonce|date$|timestamp|^if-|range$`)
 )
 
 // addHeaders makes arguments of the headers. One that is plainly a setting, such as an API's version, is sent unless the call replaces it.
@@ -107,7 +106,7 @@ func (c *converter) addHeaders(r *request) {
 		if lower == "authorization" {
 			c.addAuthorization(e.value)
 		}
-		if name == "" || done[lower] || ownHeader.MatchString(lower) || exchange.IsTransportHeader(name) || exchange.CheckHeader(name, "") != nil {
+		if name == "" || done[lower] || ownHeader().MatchString(lower) || exchange.IsTransportHeader(name) || exchange.CheckHeader(name, "") != nil {
 			continue
 		}
 		done[lower] = true
@@ -117,7 +116,7 @@ func (c *converter) addHeaders(r *request) {
 			continue
 		}
 		p := draft.Parameter{Name: name, In: "header", Description: c.description(e.fields["description"]), Schema: textSchema()}
-		if value != "" && !e.disabled && !changingHeader.MatchString(lower) {
+		if value != "" && !e.disabled && !changingHeader().MatchString(lower) {
 			p.Required, p.Schema = true, withText(p.Schema, "default", value)
 		}
 		r.op.Parameters = append(r.op.Parameters, p)

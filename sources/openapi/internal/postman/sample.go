@@ -1,7 +1,6 @@
 package postman
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -9,7 +8,7 @@ import (
 )
 
 // notJSON matches a string, to pass over it, or what Postman allows outside strings: a variable, a comment or a trailing comma.
-var notJSON = regexp.MustCompile(`(?s)"(?:[^"\\]|\\.)*"|\{\{[^{}"]+\}\}|//[^\n]*|/\*.*?\*/|,\s*[}\]]`)
+var notJSON = pattern(`(?s)"(?:[^"\\]|\\.)*"|\{\{[^{}"]+\}\}|//[^\n]*|/\*.*?\*/|,\s*[}\]]`)
 
 // parseSample reads an example as JSON, or returns nil. A variable becomes null, which stands for any type.
 func parseSample(text string) rawjson.Value {
@@ -17,7 +16,7 @@ func parseSample(text string) rawjson.Value {
 		if rawjson.IsValid([]byte(text)) {
 			break
 		}
-		text = notJSON.ReplaceAllStringFunc(text, func(match string) string {
+		text = notJSON().ReplaceAllStringFunc(text, func(match string) string {
 			switch match[0] {
 			case '{':
 				return "null"
@@ -53,12 +52,12 @@ func typeOf(sample rawjson.Value) string {
 	return "string"
 }
 
-var decimal = regexp.MustCompile(`^-?\d+(\.\d+)?$`)
+var decimal = pattern(`^-?\d+(\.\d+)?$`)
 
 // sampleSchema is for a query or a form, where every value is text, so text is always allowed.
 func sampleSchema(value string) rawjson.Value {
 	switch kind := typeOf(rawjson.Quote(value)); {
-	case kind == "number", decimal.MatchString(value):
+	case kind == "number", decimal().MatchString(value):
 		return rawjson.Value(`{"type":["number","string"]}`)
 	case kind == "boolean", value == "true", value == "false":
 		return rawjson.Value(`{"type":["boolean","string"]}`)

@@ -2,7 +2,6 @@ package postman
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -42,15 +41,15 @@ func readURL(raw rawjson.Value) (address string, query []entry) {
 
 var (
 	// start matches what a base URL replaces: a leading variable, or else the scheme and the host.
-	start = regexp.MustCompile(`^(\{\{[^{}]+\}\})(?:[\w{]|$)|^((?:[^/]*://)?[^/]*)`)
+	start = pattern(`^(\{\{[^{}]+\}\})(?:[\w{]|$)|^((?:[^/]*://)?[^/]*)`)
 	// pathVariable matches {{name}}, {name} and, at the start of a segment, :name.
-	pathVariable = regexp.MustCompile(`\{\{[^{}]+\}\}|\{[^{}]+\}|^:[\w-]+`)
-	notInName    = regexp.MustCompile(`[^\pL\d_.-]+`)
+	pathVariable = pattern(`\{\{[^{}]+\}\}|\{[^{}]+\}|^:[\w-]+`)
+	notInName    = pattern(`[^\pL\d_.-]+`)
 )
 
 // splitServer returns a request's server, and the rest of its path. A variable without a value stays in the server as {name}.
 func (c *converter) splitServer(address string, vars *variables) (server, path string) {
-	match := start.FindStringSubmatch(address)
+	match := start().FindStringSubmatch(address)
 	server = match[1] + match[2]
 	if strings.HasSuffix(vars.value(nameIn(match[1])), "://") { // as in {{scheme}}{{host}}
 		server, _, _ = strings.Cut(address, "/")
@@ -77,11 +76,11 @@ func (c *converter) splitServer(address string, vars *variables) (server, path s
 	if hasScheme || !strings.HasPrefix(server, "{{") {
 		server = scheme + "://" + server
 	}
-	return reference.ReplaceAllStringFunc(server, func(match string) string { return "{" + c.argumentName(match) + "}" }), path
+	return reference().ReplaceAllStringFunc(server, func(match string) string { return "{" + c.argumentName(match) + "}" }), path
 }
 
 func (c *converter) argumentName(variable string) string {
-	if name := notInName.ReplaceAllString(variable, ""); name != "" && !c.keys.holds(name) {
+	if name := notInName().ReplaceAllString(variable, ""); name != "" && !c.keys.holds(name) {
 		return name
 	}
 	return "value"
@@ -100,7 +99,7 @@ func (c *converter) addPath(r *request, path string) {
 	}
 	taken := ident.Set{}
 	for segment := range strings.SplitSeq(path, "/") {
-		for _, match := range pathVariable.FindAllString(segment, -1) {
+		for _, match := range pathVariable().FindAllString(segment, -1) {
 			taken.Claim(c.argumentName(match))
 		}
 	}
@@ -113,11 +112,11 @@ func (c *converter) addPath(r *request, path string) {
 		return "{" + name + "}"
 	}
 	for segment := range strings.SplitSeq(strings.TrimPrefix(path, "/"), "/") {
-		if literal := pathVariable.ReplaceAllString(segment, ""); c.keys.holds(literal) || c.keys.holds(unescape(literal)) {
+		if literal := pathVariable().ReplaceAllString(segment, ""); c.keys.holds(literal) || c.keys.holds(unescape(literal)) {
 			r.path += "/" + add(taken.Claim("segment"), "The collection has an id or a key here, which was not kept.", textSchema())
 			continue
 		}
-		r.path += "/" + pathVariable.ReplaceAllStringFunc(segment, func(match string) string {
+		r.path += "/" + pathVariable().ReplaceAllStringFunc(segment, func(match string) string {
 			name := c.argumentName(match)
 			if strings.HasPrefix(match, "{{") {
 				return add(name, "", withText(textSchema(), "default", c.keys.setting(name, match, r.variables)))

@@ -3,7 +3,6 @@ package postman
 import (
 	"cmp"
 	"net/url"
-	"regexp"
 	"strings"
 
 	"github.com/dotcall/dotcall/sources/internal/rawjson"
@@ -56,7 +55,7 @@ type variables struct {
 	outer  *variables
 }
 
-var reference = regexp.MustCompile(`\{\{[^{}]+\}\}`)
+var reference = pattern(`\{\{[^{}]+\}\}`)
 
 func nameIn(reference string) string { return strings.Trim(reference, "{} ") }
 
@@ -86,7 +85,7 @@ func (v *variables) expand(text string, allow func(name string) bool) string {
 	budget := 2 << 10
 	for round := 0; round < maxRounds && strings.Contains(text, "{{"); round++ {
 		before := budget
-		text = reference.ReplaceAllStringFunc(text, func(match string) string {
+		text = reference().ReplaceAllStringFunc(text, func(match string) string {
 			value := v.value(nameIn(match))
 			if !allow(nameIn(match)) || value == "" || len(value) > budget {
 				return match
