@@ -144,7 +144,7 @@ func TestSourcesAreSharedAndSurviveAKill(t *testing.T) {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	home := harness.NewHome(t)
-	harness.WantWords(t, home.Run("demo"), "5 tools", "demo.orders.create", "Persuasion", "POST https://shop.demo.invalid/orders", `"stockLeft":3`)
+	harness.WantWords(t, home.Run("demo"), "5 tools", "demo.orders.create", "Persuasion", "POST https://shop.demo.invalid/orders", "reused, not sent", `{"orders":2,"stockLeft":3}`)
 	harness.WantWords(t, home.Try("", "source", "list").Stderr, "no sources")
 }
 
