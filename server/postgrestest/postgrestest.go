@@ -39,6 +39,10 @@ func Start(t testing.TB) *Cluster {
 	}
 	c.asOwner = owner(t, c.dir)
 	c.must(t, "initdb", "--username=postgres", "--pwfile=password", "--auth=password", "--encoding=UTF8", "--no-locale", "--no-sync")
+	// In this file, ALTER SYSTEM can turn it on again.
+	if err := os.WriteFile(filepath.Join(c.dir, "data", "postgresql.auto.conf"), []byte("fsync = off\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	t.Cleanup(func() { _, _ = c.run("pg_ctl", "stop", "--mode=immediate") }) // the test may have stopped it
 	c.Resume(t)
 	return c
@@ -69,7 +73,7 @@ func (c *Cluster) Crash(t testing.TB) {
 func (c *Cluster) Resume(t testing.TB) {
 	t.Helper()
 	c.must(t, "pg_ctl", "start", "--wait", "--log=log",
-		fmt.Sprintf("--options=-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c fsync=off -c max_connections=200", c.port))
+		fmt.Sprintf("--options=-p %d -c listen_addresses=127.0.0.1 -c unix_socket_directories= -c max_connections=200", c.port))
 }
 
 func (c *Cluster) url(database string) string {

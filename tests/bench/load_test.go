@@ -16,7 +16,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/dotcall/dotcall/server/postgrestest"
 	"github.com/dotcall/dotcall/tests/internal/harness"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
 )
@@ -25,26 +24,29 @@ var loadTime = flag.Duration("load.time", 10*time.Second, "how long BenchmarkLoa
 
 const (
 	loadClients = 200
-	// Of each client's 20 scripts, one spins until it is stopped, and two write.
+	// Of each client's 20 scripts, one is a runaway, and two write.
 	loadCycle = 20
+	// loadBudgetMiB is the memory of all workers together.
+	loadBudgetMiB = 1024
 
-	runawayScript = `for (;;);`
-	readScript    = `const orders = await tools.shop.orders.list(); return (await tools.shop.orders.get({id: orders[0].id}))[0].id`
-	writeScript   = `return (await tools.shop.orders.create({body: {item: "book"}}))[0].id`
+	spinScript  = `for (;;);`
+	hogScript   = `for (const kept = []; ; ) kept.push(new Uint8Array(1e6).fill(1))`
+	readScript  = `const orders = await tools.shop.orders.list(); return (await tools.shop.orders.get({id: orders[0].id}))[0].id`
+	writeScript = `return (await tools.shop.orders.create({body: {item: "book"}}))[0].id`
 )
 
 // BenchmarkLoad has 200 clients, half of each protocol era, share one stored
-// token on one dotcall serve with its default limits. Each sends its next script
+// token on one dotcall serve beside paused runs and schedules. Each sends its next script
 // as soon as it has a reply. It fails if an honest run fails, a write is lost or
-// repeated, memory keeps growing, or anything is left behind. All is on loopback.
+// repeated, memory keeps growing or passes its budget, or anything is left behind. All is on loopback.
 func BenchmarkLoad(b *testing.B) {
 	b.Run("SQLite", func(b *testing.B) { runLoad(b, "") })
-	b.Run("PostgreSQL", func(b *testing.B) { runLoad(b, postgrestest.Start(b).NewDatabase(b)) })
+	b.Run("PostgreSQL", func(b *testing.B) { runLoad(b, syncingDatabase(b)) })
 }
 
 // A load is what the clients and the upstream saw.
 type load struct {
-	runaways, writesSeen atomic.Int64
+	runaways, writesSeen, approvedSeen, scheduledSeen atomic.Int64
 
 	mu            sync.Mutex
 	reads, writes []time.Duration
@@ -59,11 +61,16 @@ func runLoad(b *testing.B, database string) {
 	home.Run("source", "add", "shop", api.URL+"/shop.yaml")
 	home.Run("policy", "set", "shop.orders.create", "allow")
 	token := strings.TrimSpace(home.Run("token", "create", "team"))
-	served := home.Serve()
+	served := home.Serve("--limit-total-memory", fmt.Sprint(loadBudgetMiB, "MiB"))
 	served.Connect(harness.ClientOptions{}).Value(readScript) // so that what is made once is in the baseline
 	before := readVitals(b, served)
 
 	clients, transport := connectAll(b, served.URL, token)
+	person := approver{home: home, client: clients[0]}
+	for range pausedRuns {
+		l.check(person.pauseOne(b.Context()))
+	}
+	addSchedules(b, home)
 	ctx, stop := context.WithTimeout(b.Context(), *loadTime)
 	defer stop()
 	var wg sync.WaitGroup
@@ -71,14 +78,28 @@ func runLoad(b *testing.B, database string) {
 	for i, client := range clients {
 		wg.Go(func() {
 			for turn := i; ctx.Err() == nil; turn++ {
-				l.send(b.Context(), client, turn%loadCycle)
+				l.send(b.Context(), client, turn)
 			}
 		})
 	}
+	wg.Go(func() {
+		for ctx.Err() == nil && l.check(person.pauseOne(b.Context())) {
+			l.check(person.approveOldest(b.Context()))
+		}
+	})
 	samples := sampleVitals(ctx, b, served)
 	wg.Wait()
 	b.StopTimer()
+	scheduled := endSchedules(b, home)
+	b.ReportMetric(float64(scheduled), "scheduled-runs")
+	b.ReportMetric(float64(person.approved), "approved-under-load")
+	for len(person.paused) > 0 {
+		l.check(person.approveOldest(b.Context()))
+	}
 	l.report(b)
+	if person.approved != l.approvedSeen.Load() || scheduled != l.scheduledSeen.Load() {
+		b.Errorf("%d writes were approved and %d scheduled, and the upstream got %d and %d", person.approved, scheduled, l.approvedSeen.Load(), l.scheduledSeen.Load())
+	}
 	reportMemory(b, samples)
 
 	for _, client := range clients {
@@ -94,33 +115,53 @@ func (l *load) upstream(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, harness.Shop("http://"+r.Host))
 		return
 	}
-	if r.Method == http.MethodPost {
+	switch r.Method {
+	case http.MethodPost:
 		l.writesSeen.Add(1)
+	case http.MethodPatch:
+		l.approvedSeen.Add(1)
+	case http.MethodPut:
+		l.scheduledSeen.Add(1)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	_, _ = io.WriteString(w, "["+strings.Repeat(`{"id":7,"item":"book","status":"open"},`, 49)+`{"id":8}]`)
 }
 
-func (l *load) send(ctx context.Context, client *harness.Client, turn int) {
-	args := harness.Args{"code": readScript}
-	switch turn {
-	case 0:
-		args = harness.Args{"code": runawayScript, "timeoutMs": 200}
-	case 5, 15:
-		args["code"] = writeScript
+// check notes a failure, and reports whether there was none.
+func (l *load) check(err error) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err != nil {
+		l.failures = append(l.failures, err.Error())
 	}
-	var run runs.Run
-	started := time.Now()
-	_, err := client.Try(ctx, "execute", args, &run)
+	return err == nil
+}
+
+// finish calls a tool, and resumes the run for as long as it is running.
+func finish(ctx context.Context, client *harness.Client, tool string, args harness.Args) (run runs.Run, err error) {
+	_, err = client.Try(ctx, tool, args, &run)
 	for err == nil && run.Status == runs.Running {
 		_, err = client.Try(ctx, "resume", harness.Args{"runId": run.RunID}, &run)
 	}
+	return run, err
+}
+
+func (l *load) send(ctx context.Context, client *harness.Client, turn int) {
+	args := harness.Args{"code": readScript}
+	switch turn % loadCycle {
+	case 0:
+		args = harness.Args{"code": []string{spinScript, hogScript}[turn/loadCycle%2], "timeoutMs": 200}
+	case 5, 15:
+		args["code"] = writeScript
+	}
+	started := time.Now()
+	run, err := finish(ctx, client, "execute", args)
 	took := time.Since(started)
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	switch {
-	case turn == 0 && run.Error != nil && string(run.Error.Fields["limit"]) == `"time"`:
+	case turn%loadCycle == 0 && run.Error != nil && run.Error.Name == "LimitError":
 		l.runaways.Add(1)
 	case args["code"] == readScript && string(run.Result) == "7":
 		l.reads = append(l.reads, took)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -61,7 +62,7 @@ func numberAfter(text []byte, label string) float64 {
 }
 
 func sampleVitals(ctx context.Context, b *testing.B, served *harness.Served) (samples []vitals) {
-	for ticker := time.NewTicker(*loadTime / 60); ctx.Err() == nil; <-ticker.C {
+	for ticker := time.NewTicker(time.Second / 4); ctx.Err() == nil; <-ticker.C {
 		samples = append(samples, readVitals(b, served))
 	}
 	return samples
@@ -85,6 +86,10 @@ func reportMemory(b *testing.B, samples []vitals) {
 	b.ReportMetric(late, "server-MiB-late")
 	b.ReportMetric(median(4, func(v vitals) float64 { return v.workersMiB }), "workers-MiB")
 	b.ReportMetric(median(4, func(v vitals) float64 { return v.workers }), "workers")
+	peak := slices.MaxFunc(samples, func(x, y vitals) int { return cmp.Compare(x.workersMiB, y.workersMiB) }).workersMiB
+	if b.ReportMetric(peak, "workers-MiB-peak"); peak > loadBudgetMiB {
+		b.Errorf("the workers held %.0f MiB", peak)
+	}
 	if late > early*1.2 {
 		b.Errorf("the server grew from %.0f to %.0f MiB", early, late)
 	}
