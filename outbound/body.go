@@ -6,6 +6,7 @@ import (
 	"compress/flate"
 	"compress/gzip"
 	"compress/zlib"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/dotcall/dotcall/outbound/flow"
 )
 
 type sizeLimit struct {
@@ -35,16 +38,25 @@ func (l sizeLimit) exceeded() error {
 }
 
 // readBody returns what it read even when it fails.
-func readBody(resp *http.Response, limit sizeLimit) ([]byte, error) {
-	body, err := openBody(resp, limit)
+func readBody(ctx context.Context, resp *http.Response, limit sizeLimit) ([]byte, error) {
+	body, err := openBody(ctx, resp, limit)
 	if err != nil {
 		return nil, err
 	}
 	body.perEvent = false
-	var buf bytes.Buffer
-	if resp.ContentLength > 0 && !isHead(resp) {
-		buf.Grow(int(resp.ContentLength) + bytes.MinRead)
+	if resp.ContentLength <= 0 || isHead(resp) {
+		return io.ReadAll(body)
 	}
+	// A length is believed only once the body is under way, so that one which stalls at its start holds no room.
+	var buf bytes.Buffer
+	buf.Grow(int(min(resp.ContentLength, flow.FreeBytes)) + bytes.MinRead)
+	if n, err := buf.ReadFrom(io.LimitReader(body, flow.FreeBytes)); err != nil || n < flow.FreeBytes {
+		return buf.Bytes(), err
+	}
+	if err := body.makeRoom(resp.ContentLength); err != nil {
+		return buf.Bytes(), err
+	}
+	buf.Grow(max(0, int(resp.ContentLength)-buf.Len()) + bytes.MinRead)
 	_, err = buf.ReadFrom(body)
 	return buf.Bytes(), err
 }
@@ -54,11 +66,11 @@ func isHead(resp *http.Response) bool {
 }
 
 // openBody inflates and bounds a response's body.
-func openBody(resp *http.Response, limit sizeLimit) (*boundedBody, error) {
+func openBody(ctx context.Context, resp *http.Response, limit sizeLimit) (*boundedBody, error) {
 	if resp.ContentLength > limit.bytes && !isHead(resp) {
 		return nil, limit.exceeded()
 	}
-	body := &boundedBody{Closer: resp.Body, r: resp.Body, limit: limit, perEvent: mediaType(resp.Header) == "text/event-stream"}
+	body := &boundedBody{ctx: ctx, call: flow.From(ctx), Closer: resp.Body, r: resp.Body, limit: limit, perEvent: mediaType(resp.Header) == "text/event-stream"}
 	const maxCodings = 5
 	codings := strings.SplitN(strings.ToLower(strings.Join(resp.Header.Values("Content-Encoding"), ",")), ",", maxCodings)
 	for _, coding := range slices.Backward(codings) {
@@ -123,9 +135,12 @@ func (f *inflater) open(r *bufio.Reader) (io.Reader, error) {
 	return flate.NewReader(r), nil
 }
 
-// A boundedBody fails once it has given more than its limit.
+// A boundedBody fails once it has given more than its limit, and waits while its call has no room for more.
 type boundedBody struct {
 	io.Closer
+	ctx      context.Context
+	call     *flow.Call
+	room     int64 // what the call has taken for it
 	r        io.Reader
 	limit    sizeLimit
 	read     int64
@@ -142,7 +157,19 @@ func (b *boundedBody) Read(p []byte) (int, error) {
 	if b.read > b.limit.bytes {
 		return 0, b.limit.exceeded()
 	}
+	if err := b.makeRoom(b.read); err != nil {
+		return n, err
+	}
 	return n, err
+}
+
+func (b *boundedBody) makeRoom(size int64) error {
+	if size <= b.room {
+		return nil
+	}
+	more := size - b.room
+	b.room = size
+	return b.call.Grow(b.ctx, more)
 }
 
 func (b *boundedBody) count(data []byte) {

@@ -10,10 +10,9 @@ import (
 	"net/url"
 	"sync"
 	"time"
-)
 
-// maxInFlight caps the requests that one Client, and so one source, has open.
-const maxInFlight = 128
+	"github.com/dotcall/dotcall/outbound/flow"
+)
 
 // Limits bound one upstream call. A zero field takes its default.
 type Limits struct {
@@ -58,7 +57,7 @@ type Client struct {
 	DocumentOrigin string
 
 	once  sync.Once
-	slots chan struct{}
+	slots chan struct{} // for the requests that no script made, since a call has its slot already
 }
 
 // A Request is one call, before credentials.
@@ -97,29 +96,34 @@ var errDeadline = errors.New("upstream time limit")
 // repeats a request that is safe or was never sent. It fails with a
 // [*BlockedError], [*NetworkError] or [*LimitError], or the Authorizer's error.
 func (c *Client) Do(ctx context.Context, req Request) (*Response, error) {
-	c.once.Do(func() { c.slots = make(chan struct{}, maxInFlight) })
-	select {
-	case c.slots <- struct{}{}:
-		defer func() { <-c.slots }()
-	case <-ctx.Done():
-		return nil, &NetworkError{Origin: Origin(req.URL), Err: context.Cause(ctx)}
+	call := flow.From(ctx)
+	if call == nil {
+		c.once.Do(func() { c.slots = make(chan struct{}, flow.DefaultAtOnce) })
+		select {
+		case c.slots <- struct{}{}:
+			defer func() { <-c.slots }()
+		case <-ctx.Done():
+			return nil, &NetworkError{Origin: Origin(req.URL), Err: context.Cause(ctx)}
+		}
 	}
 	limit := c.Limits.OrDefault().Time
 	if req.Document {
 		limit *= 4
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, errDeadline)
-	defer cancel()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := call.StartTimer(limit, func() { cancel(errDeadline) })
+	defer timer.Pause()
 
 	authorize := !req.Document || Origin(req.URL) == c.DocumentOrigin
-	resp, err := c.retry(ctx, req, authorize)
+	resp, err := c.retry(ctx, req, authorize, timer)
 	if err == nil && !authorize && c.Authorizer != nil &&
 		(resp.Status == http.StatusUnauthorized || resp.Status == http.StatusForbidden) {
-		resp, err = c.retry(ctx, req, true)
+		resp, err = c.retry(ctx, req, true, timer)
 	}
 	if failure, ok := err.(*NetworkError); ok && timedOut(ctx) { //nolint:errorlint // one inside an Authorizer's error is about another request
 		return nil, &LimitError{Limit: "upstream-time", MayHaveArrived: failure.MayHaveArrived, Message: fmt.Sprintf(
-			"%s took longer than the limit of %v. %s", failure.Origin, limit, arrival(failure.MayHaveArrived))}
+			"%s took longer than the limit of %v%s. %s", failure.Origin, limit, call.WaitNote(), arrival(failure.MayHaveArrived))}
 	}
 	return resp, err
 }
@@ -140,7 +144,7 @@ func (c *Client) attempt(ctx context.Context, req Request, authorize bool) (*Res
 	if req.Document && mediaType(resp.Header) == "text/event-stream" {
 		return resp, last.sent, nil // it is no document, and may never end
 	}
-	resp.Body, err = readBody(last.resp, c.sizeLimit(req.Document))
+	resp.Body, err = readBody(ctx, last.resp, c.sizeLimit(req.Document))
 	if _, tooLarge := errors.AsType[*LimitError](err); tooLarge {
 		return nil, nil, err
 	}
@@ -173,7 +177,7 @@ func (c *Client) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	body, err := openBody(last.resp, c.sizeLimit(false))
+	body, err := openBody(r.Context(), last.resp, c.sizeLimit(false))
 	if err != nil {
 		last.resp.Body.Close()
 		return nil, err

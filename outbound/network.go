@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"io"
 	"net"
 	"net/http"
@@ -12,6 +13,9 @@ import (
 	"net/url"
 	"time"
 )
+
+// streamBuffer is what HTTP/2 holds of a response that waits for room. The default would be four times as much.
+const streamBuffer = 1 << 20
 
 // FetcherOptions configure the real Fetcher. The zero value works.
 type FetcherOptions struct {
@@ -65,10 +69,10 @@ func newTransport(roots *x509.CertPool, dial func(context.Context, string, strin
 		DialContext:            dial,
 		TLSClientConfig:        &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 		ForceAttemptHTTP2:      true,
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second, MaxReceiveBufferPerStream: streamBuffer},
 		DisableCompression:     true, // the Client inflates, within its limit
-		MaxIdleConns:           4 * maxInFlight,
-		MaxIdleConnsPerHost:    maxInFlight,
+		MaxIdleConns:           4 * flow.DefaultAtOnce,
+		MaxIdleConnsPerHost:    flow.DefaultAtOnce,
 		IdleConnTimeout:        50 * time.Second,
 		TLSHandshakeTimeout:    15 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,

@@ -60,6 +60,9 @@ func (r *Response) quotaReset() (reset time.Duration, exhausted bool) {
 // until reads seconds, a duration such as "6m0s", a date, or a Unix time in seconds or milliseconds.
 // It measures a date against the server's own clock, which may differ from ours.
 func (r *Response) until(value string) time.Duration {
+	if value == "" {
+		return 0
+	}
 	const unixSeconds, unixMilliseconds, maxWait = 1e9, 1e12, 365 * 24 * time.Hour
 	now, err := http.ParseTime(r.Header.Get("Date"))
 	if err != nil {

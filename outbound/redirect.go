@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/dotcall/dotcall/outbound/flow"
 )
 
 const maxRedirects = 10
@@ -77,7 +79,7 @@ func (c *Client) send(ctx context.Context, req Request, authorize bool) (*exchan
 	if ctx.Err() != nil {
 		return nil, &NetworkError{Origin: origin, Err: context.Cause(ctx)}
 	}
-	ctx, meter := takeMeter(ctx) // the Authorizer's own requests are not the call's
+	ctx, meter := takeMeter(flow.With(ctx, nil)) // the Authorizer's own requests are not the call's
 	h := &hop{named: c.Named != nil && c.Named(origin), publicOnly: req.PublicOnly, once: !req.Safe}
 	target := *req.URL
 	target.User, target.Fragment, target.RawFragment = nil, "", ""

@@ -108,4 +108,24 @@ func (r *run) finishCall(call *Call, reply wire.Frame) {
 	}
 	r.noteAnswer(reply)
 	r.wakeWith(reply)
+	if call.delivered != nil {
+		r.deliveries = append(r.deliveries, delivery{r.sent, call.delivered})
+	}
+	if r.state == stateEnded {
+		r.noteDelivered(r.sent)
+	}
+}
+
+// A delivery is an answer that the worker has yet to handle, and that its host waits for.
+type delivery struct {
+	frame int // its number among the frames that woke the worker
+	done  func()
+}
+
+// noteDelivered follows the news that the worker has handled so many frames. It needs r.mu held.
+func (r *run) noteDelivered(handled int) {
+	for len(r.deliveries) > 0 && r.deliveries[0].frame <= handled {
+		r.deliveries[0].done()
+		r.deliveries = r.deliveries[1:]
+	}
 }

@@ -28,6 +28,8 @@ type Options struct {
 	// Workers is how many runs execute at once (64), Queue how many more may wait for
 	// a worker (1,024), and Parked how many may wait for a person (128).
 	Workers, Queue, Parked int
+	// TotalMemory, if positive, is the bytes that all workers may hold together.
+	TotalMemory int64
 	// RequireConfinement refuses workers that lack Landlock or seccomp.
 	RequireConfinement bool
 	// Logger records confinement and failed workers. Nil discards.
@@ -36,6 +38,11 @@ type Options struct {
 
 // minMemory is what a worker needs for itself and a small script.
 const minMemory = 32 << 20
+
+// MinTotalMemory is the lowest Options.TotalMemory.
+//
+// Deprecated: for use inside dotcall only.
+const MinTotalMemory = 2 * minMemory
 
 func (o Options) withDefaults() (Options, error) {
 	l := &o.Limits
@@ -58,6 +65,8 @@ func (o Options) withDefaults() (Options, error) {
 		return o, errors.New("a sandbox limit is negative: give a positive value, or zero for the default")
 	case l.Memory < minMemory:
 		return o, errors.New("the memory limit is too low for a worker to start: give at least 32 MiB")
+	case o.TotalMemory != 0 && o.TotalMemory < MinTotalMemory:
+		return o, errors.New("the total memory limit is too low for workers to run: give at least 64 MiB")
 	case max(l.Code, l.Result) > 1<<30:
 		return o, errors.New("the code or result limit is too high: give at most 1 GiB")
 	}

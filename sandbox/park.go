@@ -72,6 +72,7 @@ func (r *run) workerIdle(handled int, next, cpuLeft time.Duration) {
 	defer r.mu.Unlock()
 	r.cpuLeft = min(r.cpuLeft, cpuLeft)
 	r.noteBudget()
+	r.noteDelivered(handled)
 	if r.state != stateRunning || handled != r.sent {
 		return
 	}
@@ -112,6 +113,7 @@ func (r *run) setEnded() {
 		r.pool.unpark()
 	}
 	r.state = stateEnded
+	r.noteDelivered(r.sent)
 	r.timeLimit.Stop()
 	r.cancelWake()
 }

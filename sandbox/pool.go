@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dotcall/dotcall/sandbox/internal/confine"
@@ -31,6 +33,7 @@ type Pool struct {
 	cancel    context.CancelCauseFunc
 	processes sync.WaitGroup // one for each worker that hasn't exited
 	logOnce   sync.Once      // for logLayers
+	tapeBytes atomic.Int64   // that the tapes of its runs hold in memory
 
 	// mu guards the fields below, and process.idleSince. It may be taken while
 	// a run's mu is held, never the other way round.
@@ -38,8 +41,11 @@ type Pool struct {
 	idle                   []*process        // longest idle first
 	queue                  []chan assignment // one for each run that waits for a worker
 	starting, busy, parked int
-	warm                   bool // Warm was called
-	maintenanceScheduled   bool // a timer will call maintain
+	warm                   bool          // Warm was called
+	maintenanceScheduled   bool          // a timer will call maintain
+	running                map[*run]bool // those whose memory is watched
+	checkScheduled         bool          // a timer will call checkMemory
+	lastUsed               int64         // what checkMemory last found
 }
 
 // An assignment gives a queued run its worker, or the reason that there is none.
@@ -65,7 +71,12 @@ func NewPool(options Options) (*Pool, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pool{options: options, limits: wire.Limits(options.Limits)}
+	if options.TotalMemory > 0 {
+		if _, err := residentBytes(os.Getpid()); err != nil {
+			return nil, fmt.Errorf("the memory of workers can't be measured, so their total can't be limited. On Linux, mount /proc: %w", err)
+		}
+	}
+	p := &Pool{options: options, limits: wire.Limits(options.Limits), running: map[*run]bool{}}
 	p.ctx, p.cancel = context.WithCancelCause(context.Background())
 	if options.RequireConfinement {
 		if _, failure := p.layers(p.ctx); failure != nil {

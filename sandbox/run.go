@@ -45,7 +45,8 @@ type run struct {
 	stopped     *Error      // why stop was called, if it was
 	lateKill    *time.Timer // for a worker that was asked to abandon the run, and doesn't
 	inFlight    map[*Call]*callState
-	argBytes    int // of the calls in flight
+	argBytes    int        // of the calls in flight
+	deliveries  []delivery // oldest first
 	cancelCalls context.CancelFunc
 	callsDone   <-chan struct{}              // closed by cancelCalls
 	nested      map[int]chan<- nestedOutcome // by id, until the worker reports their end
@@ -83,6 +84,10 @@ func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
 	r.mu.Unlock()
 	defer context.AfterFunc(ctx, func() { r.stop(cancelled(ctx)) })()
 
+	began := time.Now()
+	r.pool.watch(r)
+	defer r.tape.joinPool(&r.pool.tapeBytes)()
+
 	r.worker.send(start)
 	last, err := r.serve(callCtx)
 	var value Value
@@ -98,8 +103,9 @@ func (r *run) execute(ctx context.Context, s Script) (Value, *Error) {
 
 	stopped, alive := r.end()
 	cancelCalls()
+	isLean := r.pool.unwatch(r, time.Since(began))
 	// A worker that hasn't read all that was sent to it might never do so.
-	r.pool.release(r.worker, err == nil && alive && last.Number == r.sent)
+	r.pool.release(r.worker, err == nil && alive && last.Number == r.sent && isLean)
 	r.tasks.Wait()
 	if stopped != nil {
 		return Value{}, stopped

@@ -100,7 +100,8 @@ type Call struct {
 	Within string
 	Depth  int
 
-	run *run
+	run       *run
+	delivered func() // see AfterDelivery
 }
 
 // Park says that the call waits for a person until unpark is called or the call
@@ -112,6 +113,16 @@ func (c *Call) Park() (unpark func()) {
 		return func() {}
 	}
 	return c.run.park(c)
+}
+
+// AfterDelivery has f called once the script has taken the call's answer, or its run has ended.
+// A Host may use it once, before it answers. f must not block.
+func (c *Call) AfterDelivery(f func()) {
+	if c.run == nil {
+		f()
+		return
+	}
+	c.delivered = f
 }
 
 // TimedOut reports whether the call's run has ended at its time limit.

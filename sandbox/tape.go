@@ -9,6 +9,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dotcall/dotcall/sandbox/internal/wire"
@@ -35,6 +36,13 @@ var answerKinds = map[wire.Kind]wire.Kind{tapeResolve: wire.Resolve, tapeReject:
 // entryBytes is about what an entry takes in memory beside its parts.
 const entryBytes = 100
 
+// The tapes of a pool's runs may together hold poolTapes times the limit of one in memory.
+// Past that, one that grows is given up, unless it has less than smallTape.
+const (
+	poolTapes = 4
+	smallTape = 1 << 20
+)
+
 // A Tape records all that a script was told: the seed of its random numbers, its
 // readings of the clock, and each answer and timer in the order of delivery. A
 // script is a function of its code and of those, so a run that is given the tape
@@ -56,6 +64,8 @@ type Tape struct {
 	size         int64
 	unsavedBytes int64
 	budget       budget
+	poolBytes    *atomic.Int64 // while its run lasts; it includes unsavedBytes
+	crowdedOut   bool
 }
 
 // A budget is what a run has left of its limits.
@@ -157,12 +167,44 @@ func (t *Tape) dropUpTo(end int) {
 	defer t.mu.Unlock()
 	n := max(0, min(end-t.saved, len(t.unsaved)))
 	for _, f := range t.unsaved[:n] {
-		t.unsavedBytes -= int64(f.Size()) + entryBytes
+		t.hold(-int64(f.Size()) - entryBytes)
 	}
 	t.unsaved, t.saved = slices.Delete(t.unsaved, 0, n), t.saved+n
 }
 
+// CrowdedOut reports whether the tape was given up for want of memory, and not at its own limit.
+func (t *Tape) CrowdedOut() bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.crowdedOut
+}
+
+// hold counts more bytes in memory, or fewer, and returns those of the whole pool. It needs t.mu held.
+func (t *Tape) hold(more int64) (inPool int64) {
+	t.unsavedBytes += more
+	if t.poolBytes == nil {
+		return 0
+	}
+	return t.poolBytes.Add(more)
+}
+
 // The methods below do nothing on a nil Tape.
+
+func (t *Tape) joinPool(poolBytes *atomic.Int64) (leave func()) {
+	if t == nil {
+		return func() {}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.poolBytes = poolBytes
+	poolBytes.Add(t.unsavedBytes)
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.poolBytes = nil
+		poolBytes.Add(-t.unsavedBytes)
+	}
+}
 
 func (t *Tape) add(kind wire.Kind, number int, parts ...[]byte) {
 	if t == nil {
@@ -173,11 +215,15 @@ func (t *Tape) add(kind wire.Kind, number int, parts ...[]byte) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.size += size
+	if inPool := t.hold(size); t.size <= t.limit && inPool/poolTapes > t.limit && t.unsavedBytes > smallTape {
+		t.size, t.crowdedOut = t.limit+1, true
+	}
 	if t.size > t.limit {
-		t.unsaved, t.unsavedBytes = nil, 0
+		t.hold(-t.unsavedBytes)
+		t.unsaved = nil
 		return
 	}
-	t.unsaved, t.unsavedBytes = append(t.unsaved, f), t.unsavedBytes+size
+	t.unsaved = append(t.unsaved, f)
 }
 
 // addInput records a frame that wakes the worker.

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
@@ -65,6 +67,9 @@ type Limits struct {
 
 	Workers, Queue int // scripts that run at once, and that may wait for a turn; 64 and 1,024
 
+	// TotalMemory is the bytes that all workers may hold together. The default is half of the container's or the machine's memory.
+	TotalMemory int64
+
 	// CallerRate is one caller's searches and scripts a second (1,000), and
 	// CallerRuns its unfinished runs (256). Neither holds for the local caller.
 	CallerRate, CallerRuns int
@@ -78,6 +83,22 @@ type Limits struct {
 // maxParked is how many runs may keep their worker while they wait for a person.
 const maxParked = 128
 
+// memoryPerWorker is ample for a small script. Where memory is short, such scripts queue rather than end each other.
+const memoryPerWorker = 16 << 20
+
+// availableMemory is that of the container, if it has a limit, or else of the machine.
+func availableMemory() int64 {
+	const ifUnknown = 4 << 30
+	machine, err := memlimit.FromSystem()
+	if err != nil {
+		machine = ifUnknown
+	}
+	if container, err := memlimit.FromCgroup(); err == nil {
+		return int64(min(container, machine))
+	}
+	return int64(machine)
+}
+
 func (l Limits) orDefault() Limits {
 	l.Script.Calls, l.Script.Code = cmp.Or(l.Script.Calls, 5000), cmp.Or(l.Script.Code, 2<<20)
 	l.Upstream = l.Upstream.OrDefault()
@@ -85,7 +106,10 @@ func (l Limits) orDefault() Limits {
 	l.Wait, l.Approval = cmp.Or(l.Wait, 50*time.Second), cmp.Or(l.Approval, 30*time.Minute)
 	l.Shown, l.AtOnce = cmp.Or(l.Shown, 24_000), cmp.Or(l.AtOnce, 64)
 	l.Replay = cmp.Or(l.Replay, 64<<20)
-	l.Workers, l.Queue = cmp.Or(l.Workers, 64), cmp.Or(l.Queue, 1024)
+	if l.TotalMemory == 0 {
+		l.TotalMemory = max(availableMemory()/2, sandbox.MinTotalMemory)
+	}
+	l.Workers, l.Queue = cmp.Or(l.Workers, int(min(max(l.TotalMemory/memoryPerWorker, 1), 64))), cmp.Or(l.Queue, 1024)
 	l.CallerRate, l.CallerRuns = cmp.Or(l.CallerRate, 1000), cmp.Or(l.CallerRuns, 256)
 	return l
 }

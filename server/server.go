@@ -21,6 +21,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/server/internal/mcpserver"
 	"github.com/dotcall/dotcall/server/internal/metrics"
@@ -82,7 +83,7 @@ func (s *Server) assemble() (err error) {
 		return err
 	}
 	if s.pool, err = sandbox.NewPool(sandbox.Options{
-		Limits: limits.Script, Workers: limits.Workers, Queue: limits.Queue, Parked: maxParked,
+		Limits: limits.Script, Workers: limits.Workers, Queue: limits.Queue, Parked: maxParked, TotalMemory: limits.TotalMemory,
 		RequireConfinement: opts.RequireConfinement, Logger: opts.Logger,
 	}); err != nil {
 		return err
@@ -119,6 +120,7 @@ func (s *Server) assemble() (err error) {
 	s.proxy = toolsproxy.New(toolsproxy.Options{
 		Catalog: s.catalog, Rules: s.store, Vault: s.vault, Pool: s.pool,
 		ReadOnly: opts.ReadOnly, Requests: limits.Script.Calls, AtOnce: limits.AtOnce, Shown: limits.Shown, Learn: !opts.DiscardResponses,
+		Flow: flow.New(limits.TotalMemory, limits.Upstream.Response), CallTime: limits.Upstream.Time, MCPTime: limits.MCPTime,
 	})
 	s.onClose(func() error { s.proxy.Close(); return nil })
 	if err := s.openModel(); err != nil {

@@ -70,6 +70,7 @@ func commandFor(h hint.Hint) string {
 		hint.LogInByDevice: "run `dotcall login " + name + " --device`",
 		hint.SetBaseURL:    "add the source again with --base-url",
 		hint.SetHeader:     "set it with `dotcall source add --header`",
+		hint.RaiseAtOnce:   "run `dotcall source set " + name + " --at-once N` if it can take more, or give it a longer --timeout",
 		hint.PickKind:      "pick one with --kind",
 		hint.UseHTTPKind:   "add the API's base URL with --kind http, which needs no document",
 		hint.AddSource:     "add it with `dotcall source add`",
@@ -86,7 +87,7 @@ func commandFor(h hint.Hint) string {
 }
 
 func limitFlag(limit string) string {
-	if slices.Contains(strings.Fields("time cpu memory code result calls wait approval upstream-time response document replay"), limit) {
+	if slices.Contains(strings.Fields("time cpu memory total-memory code result calls wait approval upstream-time response document replay"), limit) {
 		return "--limit-" + limit
 	}
 	return map[string]string{

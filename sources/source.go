@@ -95,6 +95,8 @@ type Config struct {
 	Sensitive []string `json:"sensitive,omitempty"`
 	// Timeout replaces the limit on one upstream call.
 	Timeout time.Duration `json:"timeout,omitempty"`
+	// AtOnce is how many calls to it one process has in flight, for all callers together. The default is 128.
+	AtOnce int `json:"atOnce,omitempty"`
 }
 
 // A Link holds the HTTP client and the environment that a source uses.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/condition"
@@ -46,6 +47,7 @@ type call struct {
 	program    *sandbox.Program // its answer, if that is a saved script
 	sentAt     time.Time
 
+	flow         *flow.Call      // set once it has asked for a slot at a source
 	meter        *outbound.Meter // set once it is sent
 	furtherPages atomic.Int64
 }
@@ -64,6 +66,7 @@ func (s *Session) Call(ctx context.Context, from *sandbox.Call) (sandbox.Value, 
 	defer c.releaseEarlier()
 	defer c.uncount()
 	defer c.releaseOwn()
+	defer c.releaseRoom()
 	result, err := c.dispatch(ctx)
 	err = c.offerConnecting(ctx, err)
 	if c.record.Sensitive && c.program == nil && (!c.sentAt.IsZero() || c.record.Decision == Reused) {
@@ -128,7 +131,7 @@ func (c *call) dispatch(ctx context.Context) (_ *sources.Result, err error) {
 	if err := c.awaitTurn(ctx); err != nil {
 		return nil, err
 	}
-	defer c.session.freeSlot()
+	defer c.freeSlots()
 	return c.send(ctx)
 }
 
@@ -185,13 +188,13 @@ func (c *call) build(description *sources.Description) error {
 	return nil
 }
 
-// awaitTurn waits for a person, if the verdict says so, and then for a slot. If it succeeds, the call holds one.
+// awaitTurn waits for a person, if the verdict says so, and then for its slots. If it succeeds, the call holds them.
 func (c *call) awaitTurn(ctx context.Context) error {
 	for {
 		if err := c.approveIfNeeded(ctx); err != nil {
 			return err
 		}
-		queued, err := c.session.takeSlot(ctx)
+		queued, err := c.takeSlots(ctx)
 		if err != nil || !queued && !c.asked && !c.record.Write {
 			return err
 		}
@@ -202,7 +205,7 @@ func (c *call) awaitTurn(ctx context.Context) error {
 				return nil
 			}
 		}
-		c.session.freeSlot()
+		c.freeSlots()
 		if err != nil {
 			return err
 		}
@@ -243,7 +246,10 @@ func (c *call) send(ctx context.Context) (*sources.Result, error) {
 		ctx = outbound.WithGate(ctx, c.lastCheck(ctx, began))
 	}
 	ctx, c.meter = outbound.WithMeter(ctx)
-	result, err := c.prepared.Invoke(ctx, c)
+	result, err := c.prepared.Invoke(flow.With(ctx, c.flow), c)
+	if err == nil && !c.record.Write { // a write's outcome goes to the journal without delay
+		err = c.flow.Cover(ctx, sizeOf(result))
+	}
 	if err == nil && !c.record.Sensitive {
 		s.proxy.usage.Note(c.target.id, c.args)
 	}

@@ -92,6 +92,7 @@ func (c *call) askForUpstream(ctx context.Context, q Question, message string) (
 	ctx, stop := c.whileScriptRuns(ctx)
 	defer stop()
 	defer c.meter.Pause()()
+	c.flow.Shrink()
 	answer, err := c.session.Approver.Ask(ctx, q, c.from.Park)
 	return answer.Form, err
 }

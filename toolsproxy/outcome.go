@@ -55,9 +55,8 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 	if result.Masked {
 		c.noteMask()
 	}
-	r.Bytes = len(result.JSON)
+	r.Bytes = int(sizeOf(result))
 	for _, blob := range result.Blobs {
-		r.Bytes += len(blob.Data)
 		value.Blobs = append(value.Blobs, sandbox.Blob{
 			Path: blob.Path, Type: s.maskText(blob.Type), Name: s.maskText(blob.Name), Data: c.masked(blob.Data, s.vault.Mask),
 		})
@@ -67,6 +66,14 @@ func (c *call) finish(ctx context.Context, result *sources.Result, err error) (s
 	}
 	c.learn(value)
 	return value, nil
+}
+
+func sizeOf(result *sources.Result) int64 {
+	size := len(result.JSON)
+	for _, blob := range result.Blobs {
+		size += len(blob.Data)
+	}
+	return int64(size)
 }
 
 // masked applies a mask to what the script is about to get, and notes whether that changed it.

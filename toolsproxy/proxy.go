@@ -9,8 +9,10 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/toolsproxy/internal/policy"
@@ -39,6 +41,10 @@ type Options struct {
 	ReadOnly bool
 	// Requests caps a run's upstream requests, pages included, and AtOnce those in flight.
 	Requests, AtOnce int
+	// Flow, if set, shares the sources and the memory for responses between runs.
+	Flow *flow.Control
+	// CallTime and MCPTime are the limits on one call to a source that has none of its own. Flow needs them.
+	CallTime, MCPTime time.Duration
 	// Shown caps the characters of a value that is returned to a model.
 	Shown int
 	// Learn keeps the shapes of answers, if Rules is a store that can.

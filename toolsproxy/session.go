@@ -9,6 +9,7 @@ import (
 
 	"github.com/dotcall/dotcall/outbound"
 	"github.com/dotcall/dotcall/outbound/credentials"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sandbox"
 	"github.com/dotcall/dotcall/sources"
@@ -154,6 +155,7 @@ type Session struct {
 	proxy    *Proxy
 	vault    *credentials.Vault // the caller's own, which masks the shared values too
 	slots    chan struct{}
+	flow     *flow.Run // nil if the proxy has no Flow
 	requests atomic.Int64
 	offered  credentials.Offered
 	sawMask  atomic.Bool // the script was handed a masked value
@@ -163,7 +165,11 @@ type Session struct {
 }
 
 func (p *Proxy) sessionFor(opts SessionOptions) *Session {
-	return &Session{SessionOptions: opts, proxy: p, vault: p.opts.Vault.For(opts.Caller.Holder()), slots: make(chan struct{}, p.opts.AtOnce)}
+	s := &Session{SessionOptions: opts, proxy: p, vault: p.opts.Vault.For(opts.Caller.Holder()), slots: make(chan struct{}, p.opts.AtOnce)}
+	if p.opts.Flow != nil {
+		s.flow = p.opts.Flow.NewRun(opts.Caller.Key(), opts.Caller.Key() == Owner)
+	}
+	return s
 }
 
 // NewSession starts from the sources and policy as they are now.

@@ -12,7 +12,8 @@ type Code string
 
 // The codes, with what a hint's Name is for each.
 const (
-	RaiseLimit    Code = "raise limit" // the limit, as in a LimitError
+	RaiseLimit    Code = "raise limit"   // the limit, as in a LimitError
+	RaiseAtOnce   Code = "raise at once" // the source
 	AllowOrigin   Code = "allow origin"
 	AllowWrites   Code = "allow writes"
 	AskElsewhere  Code = "ask elsewhere"

@@ -13,14 +13,15 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/exchange"
 )
 
 func (s *source) prepareRead(call *sources.Call, name string, _ sources.Value) error {
 	call.Action = fmt.Sprintf("Read the file %q in %s", name, s.namespace)
-	call.Invoke = func(context.Context, sources.Observer) (*sources.Result, error) {
-		data, err := s.read(name)
+	call.Invoke = func(ctx context.Context, _ sources.Observer) (*sources.Result, error) {
+		data, err := s.read(ctx, name)
 		if err != nil {
 			return nil, s.explain(err, name, "read")
 		}
@@ -29,7 +30,7 @@ func (s *source) prepareRead(call *sources.Call, name string, _ sources.Value) e
 	return nil
 }
 
-func (s *source) read(name string) ([]byte, error) {
+func (s *source) read(ctx context.Context, name string) ([]byte, error) {
 	dir, err := s.openDir(path.Dir(name), false)
 	if err != nil {
 		return nil, err
@@ -42,6 +43,9 @@ func (s *source) read(name string) ([]byte, error) {
 	defer f.Close()
 	if info.Size() > s.limit {
 		return nil, s.tooLarge(fmt.Sprintf("%q, with %d bytes,", name, info.Size()))
+	}
+	if err := flow.From(ctx).Grow(ctx, info.Size()); err != nil {
+		return nil, err
 	}
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	if _, err := data.ReadFrom(io.LimitReader(f, s.limit+1)); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sources"
 )
 
@@ -19,7 +20,7 @@ const ambiguousAfterCancel = time.Minute
 // A pendingCall is a script's request that waits for its answer.
 type pendingCall struct {
 	observer sources.Observer // nil when nobody listens
-	timer    *callTimer
+	timer    *flow.Timer
 	warnings *warnings
 
 	// These are set by [session.requestFor].

@@ -22,6 +22,7 @@ type failure struct {
 	err       error
 	transient bool          // another attempt may go better
 	wait      time.Duration // the pause that the server asked for
+	limited   bool          // a rate limit refused it
 	stale     bool          // the session is over, and a new one may work at once
 	arrived   bool          // a tool call may have taken effect
 	tryOlder  bool          // the server may speak the older SSE transport
@@ -92,7 +93,7 @@ func (r *remote) statusFailure(req *http.Request, resp *http.Response, body []by
 	response := &outbound.Response{Status: status, Header: resp.Header, Body: body}
 	namespace, sent := r.server.config.Namespace, outbound.Request{Method: req.Method, URL: r.server.url, Safe: true}
 	wait, limited := response.RateLimit()
-	fail := &failure{err: exchange.Failure(namespace, sent, response), status: status, transient: limited || isTransient(status), wait: wait, arrived: status/100 != 4}
+	fail := &failure{err: exchange.Failure(namespace, sent, response), status: status, transient: limited || isTransient(status), wait: wait, limited: limited, arrived: status/100 != 4}
 	inSession := req.Header.Get("Mcp-Session-Id") != "" || r.legacy && req.Method == http.MethodPost
 	answer, isMessage := parseMessage(body)
 	switch {

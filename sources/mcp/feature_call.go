@@ -10,6 +10,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/exchange"
 	"github.com/dotcall/dotcall/sources/internal/rawjson"
@@ -38,7 +39,7 @@ func (s *source) prepareFeature(f *feature, args sources.Value, opts sources.Opt
 	prepared.Invoke = func(ctx context.Context, observer sources.Observer) (*sources.Result, error) {
 		var result *sources.Result
 		u, notes := s.kind.upstream(s), &warnings{}
-		fail := u.run(ctx, operation{limit: s.settings.timeout, attempt: func(ctx context.Context, live *session, timer *callTimer) (_ bool, fail *failure) {
+		fail := u.run(ctx, operation{limit: s.settings.timeout, attempt: func(ctx context.Context, live *session, timer *flow.Timer) (_ bool, fail *failure) {
 			result, fail = c.invoke(ctx, live, pendingCall{observer: observer, timer: timer, warnings: notes})
 			return true, fail
 		}})

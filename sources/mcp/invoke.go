@@ -12,6 +12,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/exchange"
 )
@@ -25,7 +26,7 @@ const (
 type operation struct {
 	limit time.Duration
 	// attempt tries once. It reports whether it may be repeated even if the request reached the server.
-	attempt func(context.Context, *session, *callTimer) (repeatable bool, fail *failure)
+	attempt func(context.Context, *session, *flow.Timer) (repeatable bool, fail *failure)
 	// probing says that the URL may be no MCP server at all, so only a busy server is asked twice.
 	probing bool
 }
@@ -36,12 +37,17 @@ func (u *upstream) run(ctx context.Context, op operation) *failure {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(u.ctx, func() { cancel(context.Cause(u.ctx)) })()
-	timer := startTimer(op.limit, func() { cancel(u.timedOut(op.limit)) })
-	defer timer.pause()
+	paced := flow.From(ctx)
+	timer := paced.StartTimer(op.limit, func() { cancel(u.timedOut(op.limit, paced.WaitNote())) })
+	defer timer.Pause()
 
 	arrived, renewed := false, false
+	if paced.AwaitPace(ctx) != nil {
+		return u.interruption(ctx)
+	}
 	for made, pause := 1, firstPause; ; {
 		repeatable, fail := u.attempt(ctx, op, timer)
+		excused := notePace(paced, fail)
 		if fail == nil {
 			return nil
 		}
@@ -52,15 +58,33 @@ func (u *upstream) run(ctx context.Context, op operation) *failure {
 			return fail
 		case fail.stale && !renewed:
 			renewed = true
-		case !fail.transient || made == attempts || wait >= timer.remaining() || !exchange.Sleep(ctx, wait):
+		case excused:
+			if !exchange.Sleep(ctx, fail.wait) {
+				return fail
+			}
+		case !fail.transient || made == attempts || wait >= timer.Remaining() || !exchange.Sleep(ctx, wait):
 			return fail
 		default:
 			made, pause = made+1, 2*pause
 		}
+		if paced.AwaitPace(ctx) != nil {
+			return fail
+		}
 	}
 }
 
-func (u *upstream) attempt(ctx context.Context, op operation, timer *callTimer) (repeatable bool, fail *failure) {
+// notePace tells a call's pace how an attempt went, and reports whether a refusal is excused.
+func notePace(paced *flow.Call, fail *failure) (excused bool) {
+	switch {
+	case fail != nil && fail.limited:
+		return paced.Refused(fail.wait)
+	case fail == nil || fail.arrived:
+		paced.Accepted()
+	}
+	return false
+}
+
+func (u *upstream) attempt(ctx context.Context, op operation, timer *flow.Timer) (repeatable bool, fail *failure) {
 	s, shared := u.current(ctx)
 	if shared != nil {
 		own := *shared
@@ -89,7 +113,7 @@ type call struct {
 
 func (u *upstream) call(ctx context.Context, c *call) (*toolResult, *failure) {
 	var result *toolResult
-	fail := u.run(ctx, operation{limit: u.settings.Load().timeout, attempt: func(ctx context.Context, s *session, timer *callTimer) (bool, *failure) {
+	fail := u.run(ctx, operation{limit: u.settings.Load().timeout, attempt: func(ctx context.Context, s *session, timer *flow.Timer) (bool, *failure) {
 		repeatable, fail := c.check(ctx, s, timer)
 		if fail != nil {
 			return repeatable, fail
@@ -103,8 +127,8 @@ func (u *upstream) call(ctx context.Context, c *call) (*toolResult, *failure) {
 }
 
 // check compares the call with the session's list of tools, or with the last that is known if that can't be read.
-func (c *call) check(ctx context.Context, s *session, timer *callTimer) (repeatable bool, refusal *failure) {
-	tools, unread := s.toolsForCall(ctx, timer.remaining()/2)
+func (c *call) check(ctx context.Context, s *session, timer *flow.Timer) (repeatable bool, refusal *failure) {
+	tools, unread := s.toolsForCall(ctx, timer.Remaining()/2)
 	switch {
 	case unread == nil:
 	case unread.stale || ctx.Err() != nil || isBlocked(unread):
@@ -134,7 +158,7 @@ func isBlocked(err error) bool {
 	return blocked
 }
 
-func (s *session) call(ctx context.Context, c *call, timer *callTimer) (*toolResult, *failure) {
+func (s *session) call(ctx context.Context, c *call, timer *flow.Timer) (*toolResult, *failure) {
 	result := &toolResult{}
 	fail := s.requestFor(ctx, pendingCall{observer: c.observer, timer: timer, warnings: &c.warnings}, func(ctx context.Context, meta sdk.Meta) error {
 		answer, err := s.sdk.CallTool(ctx, &sdk.CallToolParams{Meta: meta, Name: c.name, Arguments: c.args})

@@ -56,7 +56,7 @@ func (*kind) Name() string { return "mcp" }
 
 // identity is the same for two Configs that can share a session.
 func identity(config sources.Config) string {
-	config.Kind, config.Include, config.Exclude, config.Timeout = "", nil, nil, 0
+	config.Kind, config.Include, config.Exclude, config.Timeout, config.AtOnce = "", nil, nil, 0, 0
 	key, _ := json.Marshal(config) // a Config is stored as JSON
 	return string(key)
 }

@@ -89,8 +89,8 @@ func (f *pendingCall) followLinks(refusal *failure, round int) *failure {
 		}
 	}
 	// A yes says only that the page was opened. This is time enough for one that needs no more than a visit.
-	f.timer.pause()
-	defer f.timer.resume()
+	f.timer.Pause()
+	defer f.timer.Resume()
 	if !exchange.Sleep(f.ctx, time.Duration(round+1)*firstPause) {
 		return f.server.interruption(f.ctx)
 	}

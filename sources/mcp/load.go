@@ -14,6 +14,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/ident"
@@ -54,7 +55,7 @@ type serverInfo struct {
 
 // readInfo connects if it has to, and reads the list of tools afresh. For probing, see [operation].
 func (u *upstream) readInfo(ctx context.Context, probing bool) (found serverInfo, fail *failure) {
-	fail = u.run(ctx, operation{limit: u.startLimit(), probing: probing, attempt: func(ctx context.Context, s *session, _ *callTimer) (_ bool, fail *failure) {
+	fail = u.run(ctx, operation{limit: u.startLimit(), probing: probing, attempt: func(ctx context.Context, s *session, _ *flow.Timer) (_ bool, fail *failure) {
 		found.about = s.sdk.InitializeResult()
 		found.listing, fail = s.tools(ctx, true)
 		return true, fail

@@ -88,8 +88,8 @@ func withDefaults(answer, form sources.Value) map[string]any {
 // await stops the call's clock while a person is asked, and returns the action
 // that the server is told. That doesn't say why there is no answer.
 func (f *pendingCall) await(ctx context.Context, ask func(context.Context) error) (action string) {
-	f.timer.pause()
-	defer f.timer.resume()
+	f.timer.Pause()
+	defer f.timer.Resume()
 	asking, withdraw := context.WithCancel(f.ctx)
 	defer withdraw()
 	defer context.AfterFunc(ctx, withdraw)()

@@ -148,7 +148,7 @@ func (u *upstream) startLimit() time.Duration {
 // start opens a session. It goes on if the first caller gives up, so that a slow start serves the next one.
 func (u *upstream) start(d *pendingDial) {
 	limit := u.startLimit()
-	ctx, cancel := context.WithTimeoutCause(u.ctx, limit, u.timedOut(limit))
+	ctx, cancel := context.WithTimeoutCause(u.ctx, limit, u.timedOut(limit, ""))
 	defer cancel()
 	d.session, d.failure = u.dial(ctx)
 	u.mu.Lock()
@@ -174,8 +174,8 @@ func (u *upstream) connected() bool {
 	return u.session != nil
 }
 
-func (u *upstream) timedOut(limit time.Duration) *failure {
-	err := sources.Errorf(sources.LimitError, "%s took longer than the limit of %v.", u, limit).With(hint.RaiseLimit, "mcp-time")
+func (u *upstream) timedOut(limit time.Duration, note string) *failure {
+	err := sources.Errorf(sources.LimitError, "%s took longer than the limit of %v%s.", u, limit, note).With(hint.RaiseLimit, "mcp-time")
 	if p := u.process.Load(); p != nil && !u.connected() {
 		err.Message += " It hasn't finished starting." + p.output.quote()
 	}

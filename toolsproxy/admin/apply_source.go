@@ -74,7 +74,8 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, setup Set
 		step.Warnings = append(step.Warnings, patternWarnings(d.config, step.tools)...)
 		step.do = func(ctx context.Context) error {
 			_, err := a.SetSource(ctx, config.Namespace, SourceChange{Change: func(c *sources.Config) {
-				c.Reads, c.Writes, c.Sensitive, c.Timeout, c.PerCaller = config.Reads, config.Writes, config.Sensitive, config.Timeout, config.PerCaller
+				c.Reads, c.Writes, c.Sensitive, c.PerCaller = config.Reads, config.Writes, config.Sensitive, config.PerCaller
+				c.Timeout, c.AtOnce = config.Timeout, config.AtOnce
 			}})
 			return err
 		}
@@ -104,7 +105,7 @@ func (a *Admin) planSource(ctx context.Context, config sources.Config, setup Set
 }
 
 func needsLoad(setting string) bool {
-	return !slices.Contains([]string{"reads", "writes", "sensitive", "timeout", "perCaller"}, setting)
+	return !slices.Contains([]string{"reads", "writes", "sensitive", "timeout", "atOnce", "perCaller"}, setting)
 }
 
 func (a *Admin) checkSecrets(ctx context.Context, config sources.Config) error {
@@ -196,7 +197,7 @@ func (d *draft) differences() (names []string) {
 		"command": slices.Equal(now.Command, was.Command), "env": maps.Equal(now.Env, was.Env), "secretEnv": maps.Equal(now.SecretEnv, was.SecretEnv),
 		"include": slices.Equal(now.Include, was.Include), "exclude": slices.Equal(now.Exclude, was.Exclude),
 		"reads": slices.Equal(now.Reads, was.Reads), "writes": slices.Equal(now.Writes, was.Writes), "sensitive": slices.Equal(now.Sensitive, was.Sensitive),
-		"timeout": now.Timeout == was.Timeout, "perCaller": now.PerCaller == was.PerCaller, "auth": sameAuth, "names": d.keepsNames(),
+		"timeout": now.Timeout == was.Timeout, "atOnce": now.AtOnce == was.AtOnce, "perCaller": now.PerCaller == was.PerCaller, "auth": sameAuth, "names": d.keepsNames(),
 		"description": now.Description == was.Description, "cwd": now.Dir == was.Dir,
 	} {
 		if !same {

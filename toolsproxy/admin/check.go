@@ -39,6 +39,9 @@ func checkConfig(config sources.Config) error {
 	if utf8.RuneCountInString(config.Description) > maxDescription || strings.ContainsFunc(config.Description, unicode.IsControl) {
 		return sources.Errorf(sources.ArgumentError, "a source's description must be one line of at most %d characters, since every search that lists the source shows it", maxDescription)
 	}
+	if config.AtOnce < 0 {
+		return sources.Errorf(sources.ArgumentError, "a source can't take %d calls at once. Give a whole number from 1 up", config.AtOnce)
+	}
 	if config.Dir != "" && (len(config.Command) == 0 || !filepath.IsAbs(config.Dir)) {
 		return sources.Errorf(sources.ArgumentError, "cwd is the full path of the folder that a command runs in. Leave it out for a source with no command")
 	}

@@ -72,7 +72,7 @@ func (d *draft) inherit() error {
 		return sources.Errorf(sources.DeniedError, "the namespace %s is taken by another sort of source. Use another namespace", config.Namespace)
 	}
 	config.BaseURL, config.Timeout = cmp.Or(config.BaseURL, old.BaseURL), old.Timeout
-	config.Description = old.Description
+	config.Description, config.AtOnce = old.Description, old.AtOnce
 	config.Reads, config.Writes, config.Sensitive, config.PerCaller = old.Reads, old.Writes, old.Sensitive, old.PerCaller
 	if config.Credentials.Auth == nil {
 		config.Credentials.Auth = old.Credentials.Auth

@@ -45,6 +45,7 @@ func settings() []setting {
 		settingOf("writes", func(c *config) *[]string { return &c.Writes }, list),
 		settingOf("sensitive", func(c *config) *[]string { return &c.Sensitive }, list),
 		settingOf("timeout", func(c *config) *time.Duration { return &c.Timeout }, unlessZero),
+		settingOf("at once", func(c *config) *int { return &c.AtOnce }, unlessZero),
 		settingOf("per caller", func(c *config) *bool { return &c.PerCaller }, unlessZero),
 	}
 }

@@ -78,6 +78,7 @@ type sourceView struct {
 	Reads     []string           `json:"reads,omitempty"`
 	Writes    []string           `json:"writes,omitempty"`
 	Sensitive []string           `json:"sensitive,omitempty"`
+	AtOnce    int                `json:"atOnce,omitempty"`
 	Updated   time.Time          `json:"updated"`
 
 	Login credentials.LoginStatus `json:"login,omitzero"`
@@ -89,7 +90,7 @@ func viewOf(e *sources.Entry) sourceView {
 	view := sourceView{
 		Namespace: c.Namespace, Kind: c.Kind, Title: e.Title, Tools: e.Tools, Location: c.Location, Command: c.Command, BaseURL: c.BaseURL,
 		Origins: e.Origins, Auth: c.Credentials.Auth, Include: c.Include, Exclude: c.Exclude, Updated: e.Updated,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, PerCaller: c.PerCaller, Cwd: c.Dir,
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, PerCaller: c.PerCaller, Cwd: c.Dir, AtOnce: c.AtOnce,
 	}
 	if c.Credentials.Headers != nil {
 		view.Headers = c.Credentials.Headers.Names
@@ -158,6 +159,9 @@ func (a *app) showSource(ctx context.Context, args []string) error {
 	line("reads", v.Reads...)
 	line("writes", v.Writes...)
 	line("sensitive", v.Sensitive...)
+	if v.AtOnce > 0 {
+		line("at once", strconv.Itoa(v.AtOnce))
+	}
 	line("updated", v.Updated.Local().Format(time.DateTime))
 	for _, warning := range notes.Warnings {
 		line("warning", warning)

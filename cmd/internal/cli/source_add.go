@@ -100,6 +100,7 @@ func (s *sourceFlags) addTo(f *pflag.FlagSet) {
 	f.StringSliceVar(&c.Writes, "writes", nil, "count the ids that match a `pattern` as writes, such as a GET that deletes")
 	f.StringSliceVar(&c.Sensitive, "sensitive", nil, "keep the arguments and answers of the ids that match a `pattern` out of the readable journal")
 	f.Var(duration(&c.Timeout), "timeout", "the limit on one call to this source")
+	f.Var(count(&c.AtOnce), "at-once", "calls in flight to this source, for all callers together (default 128)")
 	f.BoolVar(&c.PerCaller, "per-caller", false, "make each call with the caller's own secret or login; the shared one only loads the source")
 	f.StringVar(&s.bearer, "bearer", "", "send a `secret` as a bearer token")
 	f.StringArrayVar(&s.apiKeys, "api-key", nil, "send a `secret` where the document says, or write header|query|cookie:NAME=SECRET")

@@ -83,6 +83,8 @@ func copyNamed(to *sources.Config, from sources.Config, flags []string) {
 			to.Sensitive = from.Sensitive
 		case "timeout":
 			to.Timeout = from.Timeout
+		case "at-once":
+			to.AtOnce = from.AtOnce
 		case "per-caller":
 			to.PerCaller = from.PerCaller
 		case "cwd":

@@ -13,6 +13,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -180,6 +181,7 @@ func (r *reader) source(name, n *yaml.Node, setup *admin.Setup) {
 		"perCaller": r.flag(&c.PerCaller, "perCaller"),
 		"command":   func(n *yaml.Node) { c.Command = r.command(n) },
 		"timeout":   func(n *yaml.Node) { c.Timeout = r.timeout(n) },
+		"atOnce":    func(n *yaml.Node) { c.AtOnce = r.atOnce(n) },
 		"headers":   func(n *yaml.Node) { c.Credentials.Headers = r.headers(n) },
 		"names":     func(n *yaml.Node) { setup.Names[c.Namespace] = r.names(n) },
 		"auth": func(n *yaml.Node) {
@@ -252,6 +254,14 @@ func (r *reader) timeout(n *yaml.Node) time.Duration {
 		r.problem(n, "timeout is a duration with its unit, like 30s or 2m")
 	}
 	return d
+}
+
+func (r *reader) atOnce(n *yaml.Node) int {
+	count, err := strconv.Atoi(r.text(n, "atOnce"))
+	if err != nil || count <= 0 {
+		r.problem(n, "atOnce is a whole number from 1 up")
+	}
+	return count
 }
 
 func (r *reader) headers(n *yaml.Node) *credentials.Headers {

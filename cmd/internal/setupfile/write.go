@@ -68,6 +68,7 @@ type source struct {
 	Writes    []string          `json:"writes,omitempty" yaml:"writes,omitempty"`
 	Sensitive []string          `json:"sensitive,omitempty" yaml:"sensitive,omitempty"`
 	Timeout   string            `json:"timeout,omitempty" yaml:"timeout,omitempty"`
+	AtOnce    int               `json:"atOnce,omitempty" yaml:"atOnce,omitempty"`
 	Names     map[string]string `json:"names,omitempty" yaml:"names,omitempty"`
 
 	Description string `json:"description,omitempty" yaml:"description,omitempty"`
@@ -133,7 +134,7 @@ func newSource(c sources.Config, names map[string]string, dir string) source {
 	s := source{
 		Kind: c.Kind, Location: relative(c.Location, dir), BaseURL: c.BaseURL, Command: slices.Clone(c.Command),
 		Env: c.Env, SecretEnv: c.SecretEnv, Headers: headerNames(c.Credentials), Include: c.Include, Exclude: c.Exclude, Names: names,
-		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, PerCaller: c.PerCaller, Description: c.Description, Cwd: relative(c.Dir, dir),
+		Reads: c.Reads, Writes: c.Writes, Sensitive: c.Sensitive, AtOnce: c.AtOnce, PerCaller: c.PerCaller, Description: c.Description, Cwd: relative(c.Dir, dir),
 	}
 	if len(s.Command) > 0 {
 		s.Command[0] = relative(s.Command[0], dir)

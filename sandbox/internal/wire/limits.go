@@ -75,6 +75,20 @@ func Busy(workers int) *Failure {
 	}
 }
 
+// OutOfMemory returns the LimitError for the largest run, when all together near their limit.
+func OutOfMemory(total, own int64, runs int) *Failure {
+	const mib = 1 << 20
+	cause := fmt.Sprintf("and with %d MiB this was the largest of %d runs. Try again when the server is less busy, or keep", own/mib, runs)
+	if runs == 1 {
+		cause = fmt.Sprintf("and this one holds %d MiB. Keep", own/mib)
+	}
+	return &Failure{
+		Name:    "LimitError",
+		Message: fmt.Sprintf("the server is short of memory: all scripts together may hold %d MiB, %s only the fields you need and work a page at a time", total/mib, cause),
+		Fields:  []byte(`{"limit":"total-memory"}`),
+	}
+}
+
 // TooManyParked returns the LimitError for a run that has no room to wait.
 func TooManyParked(parked int) *Failure {
 	return &Failure{

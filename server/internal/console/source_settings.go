@@ -3,6 +3,7 @@ package console
 import (
 	"fmt"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -20,12 +21,15 @@ type settingsForm struct {
 }
 
 func fieldsOfSettings(c sources.Config) url.Values {
-	fields := url.Values{"baseUrl": {credentials.MaskURL(c.BaseURL)}, "description": {c.Description}, "timeout": {""}, "perCaller": {""}}
+	fields := url.Values{"baseUrl": {credentials.MaskURL(c.BaseURL)}, "description": {c.Description}, "timeout": {""}, "atOnce": {""}, "perCaller": {""}}
 	for name, patterns := range map[string][]string{"include": c.Include, "exclude": c.Exclude, "reads": c.Reads, "writes": c.Writes, "sensitive": c.Sensitive} {
 		fields.Set(name, strings.Join(patterns, " "))
 	}
 	if c.Timeout > 0 {
 		fields.Set("timeout", c.Timeout.String())
+	}
+	if c.AtOnce > 0 {
+		fields.Set("atOnce", strconv.Itoa(c.AtOnce))
 	}
 	if c.PerCaller {
 		fields.Set("perCaller", "on")
@@ -43,6 +47,11 @@ func settingsOfFields(fields url.Values) (c sources.Config, err error) {
 	if text := field("timeout"); text != "" {
 		if c.Timeout, err = time.ParseDuration(text); err != nil || c.Timeout <= 0 {
 			return c, fmt.Errorf("the timeout can't be %.40q. Give a number with its unit, like 30s or 2m, or leave it empty", text)
+		}
+	}
+	if text := field("atOnce"); text != "" {
+		if c.AtOnce, err = strconv.Atoi(text); err != nil || c.AtOnce <= 0 {
+			return c, fmt.Errorf("calls at once can't be %.40q. Give a whole number from 1 up, or leave it empty", text)
 		}
 	}
 	return c, nil

@@ -22,6 +22,7 @@ func wording(h hint.Hint) string {
 		hint.Authenticate:  "Give the source a credential, or log in on its page.",
 		hint.SetOAuth:      "Give its id under “Set the credential”.",
 		hint.SetBaseURL:    "Give it a base URL: under Settings on its page, or under More options when you add it.",
+		hint.RaiseAtOnce:   "If the source can take more, raise “Calls at once” under Settings on its page.",
 		hint.PickKind:      "Pick its kind under More options.",
 		hint.UseHTTPKind:   "Give the API's base URL, and pick the kind http under More options: it needs no document.",
 		hint.AddSource:     "Under Sources you can give a URL or upload a file.",

@@ -24,7 +24,7 @@ func (v Value) MarshalJSON() ([]byte, error) { return v, nil }
 
 // Quote returns text as a JSON string.
 func Quote[T ~string | ~[]byte](text T) Value {
-	quoted, _ := jsontext.AppendQuote(nil, text) // it replaces invalid UTF-8 as well as reporting it
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+len(text)/16+len(`""`)), text) // it replaces invalid UTF-8 as well as reporting it
 	return quoted
 }
 

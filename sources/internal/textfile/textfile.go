@@ -16,7 +16,7 @@ import (
 var replacement = []byte(string(utf8.RuneError))
 
 // Decode reads data by its byte order mark, else by the charset of a Content-Type, else as UTF-8.
-// The text is valid UTF-8. If it may not be what was written, problem says why, as a clause for a warning.
+// The text is valid UTF-8, and may be data itself. If it may not be what was written, problem says why, as a clause for a warning.
 func Decode(data []byte, contentType string) (text []byte, problem string) {
 	text, problem = decode(data, contentType)
 	if problem != "" {
@@ -34,6 +34,9 @@ func decode(data []byte, contentType string) (text []byte, problem string) {
 		if declared, err := htmlindex.Get(params["charset"]); err == nil && declared != unicode.UTF8 && !strings.Contains(strings.ToLower(params["charset"]), "ascii") {
 			decoder, charset = declared.NewDecoder(), params["charset"]
 		}
+	}
+	if decoder == transform.Nop && !bytes.HasPrefix(data, []byte("\uFEFF")) && utf8.Valid(data) {
+		return data, "" // which spares a large response a copy
 	}
 	text, _, _ = transform.Bytes(unicode.BOMOverride(decoder), data) // these decoders write U+FFFD and never fail
 	if converted := !bytes.HasSuffix(data, text); converted {

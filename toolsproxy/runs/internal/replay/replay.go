@@ -100,6 +100,7 @@ func Open(key *Key, limit int64, pieces [][]byte) (l *Log, request Request, memo
 var (
 	errOff     = errors.New("dotcall is set to keep no responses")
 	errTooLong = hint.With(errors.New("its log has passed the limit"), hint.RaiseLimit, "replay")
+	errCrowded = hint.With(errors.New("the logs of all runs together had passed their limit"), hint.RaiseLimit, "replay")
 )
 
 // Check says why the log can't be stored, if it can't. Its first use may read the store, and it comes before any other method.
@@ -113,6 +114,9 @@ func (l *Log) Check(ctx context.Context) error {
 		}
 	})
 	if _, whole := l.Tape.Size(); !whole && l.keyErr == nil {
+		if l.Tape.CrowdedOut() {
+			return errCrowded
+		}
 		return errTooLong
 	}
 	return l.keyErr
