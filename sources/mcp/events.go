@@ -17,8 +17,9 @@ import (
 // It drops data that isn't a message, over which the SDK would end the session.
 type eventStream struct {
 	io.Closer
-	in    *bufio.Reader
-	token string
+	in      *bufio.Reader
+	token   string
+	backlog *backlog // may be nil
 	// onEndpoint is called for the event with which the older transport begins.
 	onEndpoint func()
 	onError    func(error)
@@ -36,6 +37,9 @@ func newEventStream(body io.ReadCloser) *eventStream {
 // Read gives whole events only, so a stream that breaks off leaves no half behind.
 func (s *eventStream) Read(p []byte) (int, error) {
 	for s.out.Len() == 0 && s.err == nil {
+		if s.backlog != nil {
+			s.backlog.await()
+		}
 		var event map[string][]byte
 		event, s.err = exchange.ReadEvent(s.in)
 		s.emit(event)

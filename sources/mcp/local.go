@@ -37,6 +37,7 @@ type process struct {
 	stdout  *os.File
 	lines   *bufio.Scanner
 	maxLine int
+	backlog *backlog
 	output  *outputTail // standard error, and lines of standard output that aren't messages
 
 	writing *semaphore.Weighted // held while a line is being written
@@ -51,7 +52,7 @@ func startProcess(dir string, command, env, secrets []string, maxLine int) (*pro
 	p := &process{
 		cmd:     exec.Command(findProgram(command[0], env), command[1:]...),
 		output:  &outputTail{secrets: secrets},
-		maxLine: maxLine, writing: semaphore.NewWeighted(1), exited: make(chan struct{}),
+		maxLine: maxLine, backlog: newBacklog(), writing: semaphore.NewWeighted(1), exited: make(chan struct{}),
 	}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr, p.cmd.WaitDelay = dir, env, p.output, exitGrace
 	if err := p.start(); isNamed(err, sources.SourceError) {
@@ -110,6 +111,7 @@ func (p *process) Connect(context.Context) (sdk.Connection, error) { return p, n
 func (p *process) SessionID() string { return "" }
 
 func (p *process) Read(context.Context) (jsonrpc.Message, error) {
+	p.backlog.await()
 	for p.lines.Scan() {
 		if msg, err := jsonrpc.DecodeMessage(filterMessage(p.lines.Bytes(), "")); err == nil {
 			return msg, nil

@@ -21,7 +21,8 @@ type remote struct {
 	server *upstream
 	origin string
 	// legacy is set for the older transport, where all answers come on one stream.
-	legacy bool
+	legacy  bool
+	backlog *backlog // set with legacy
 	// onReconnect is called when notifications may have been lost.
 	onReconnect func()
 }
@@ -113,7 +114,7 @@ func isEventStream(resp *http.Response) bool {
 
 func (r *remote) events(body io.ReadCloser, t *requestTrace) *eventStream {
 	stream := newEventStream(body)
-	stream.token = t.token
+	stream.token, stream.backlog = t.token, r.backlog
 	stream.onError = func(err error) {
 		if _, tooLarge := errors.AsType[*outbound.LimitError](err); tooLarge {
 			t.cancel(r.bodyFailure(err)) // resuming would only bring the same event again

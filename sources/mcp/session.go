@@ -27,6 +27,7 @@ type session struct {
 	sdk     *sdk.ClientSession
 	process *process // nil for a remote server
 	calls   callTable
+	backlog *backlog // nil if each answer has a stream of its own
 
 	listing     atomic.Pointer[listing]
 	listingLock *semaphore.Weighted       // held while the list is being read
@@ -68,7 +69,10 @@ func (u *upstream) newSession() (*session, *requestTrace) {
 
 func (u *upstream) dialRemote(ctx context.Context, legacy bool) (*session, *failure) {
 	s, t := u.newSession()
-	client := &http.Client{Transport: &remote{server: u, origin: outbound.Origin(u.url), legacy: legacy, onReconnect: s.invalidateListing}}
+	if legacy {
+		s.backlog = newBacklog()
+	}
+	client := &http.Client{Transport: &remote{server: u, backlog: s.backlog, origin: outbound.Origin(u.url), legacy: legacy, onReconnect: s.invalidateListing}}
 	endpoint := *u.url
 	endpoint.User = nil // http.Client would turn it into a header
 	// The outbound.Client bounds each event.
@@ -99,7 +103,7 @@ func (u *upstream) dialLocal(ctx context.Context, version string) (*session, *fa
 	}
 	u.process.Store(p)
 	s, t := u.newSession()
-	s.process = p
+	s.process, s.backlog = p, p.backlog
 	return s.connect(ctx, t, p, version)
 }
 
@@ -115,6 +119,9 @@ func (s *session) connect(ctx context.Context, t *requestTrace, transport sdk.Tr
 	})
 	era := &probe{session: s, trace: t}
 	client.AddSendingMiddleware(era.watch, answerFromStore)
+	if s.backlog != nil {
+		client.AddSendingMiddleware(s.backlog.hold)
+	}
 	defer context.AfterFunc(ctx, func() { s.end(context.Cause(ctx)) })()
 	var err error
 	if s.sdk, err = client.Connect(s.ctx, transport, &sdk.ClientSessionOptions{ProtocolVersion: version}); err != nil {

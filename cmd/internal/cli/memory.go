@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -20,6 +21,9 @@ func tendMemory(ctx context.Context) (stop func()) {
 		worthFreeing = 4 << 20
 	)
 	ctx, stop = context.WithCancel(ctx)
+	if os.Getenv("GOGC") == "" {
+		trimHeadroom(ctx, usualPercent)
+	}
 	go func() {
 		defer runtime.KeepAlive(make([]byte, ballastSize))
 		sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
@@ -42,4 +46,27 @@ func tendMemory(ctx context.Context) (stop func()) {
 		}
 	}()
 	return stop
+}
+
+// usualPercent is Go's own setting: the heap may double between two collections.
+const usualPercent = 100
+
+// trimHeadroom lowers that while the heap is mostly large responses. They hold no
+// pointers, so collecting costs little, and a doubling would cost hundreds of megabytes.
+func trimHeadroom(ctx context.Context, percent int) {
+	const leastHeadroom, leastPercent = 48 << 20, 20
+	runtime.AddCleanup(new(*byte), func(struct{}) { // after the next collection
+		if ctx.Err() != nil {
+			debug.SetGCPercent(usualPercent)
+			return
+		}
+		samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+		metrics.Read(samples)
+		live, withPointers := max(samples[0].Value.Uint64(), 1), samples[1].Value.Uint64()
+		next := int(min(max(100*max(2*withPointers, leastHeadroom)/live, leastPercent), usualPercent))
+		if next != percent {
+			debug.SetGCPercent(next)
+		}
+		trimHeadroom(ctx, next)
+	}, struct{}{})
 }
