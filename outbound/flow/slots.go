@@ -11,7 +11,8 @@ import (
 // A slot can't be taken back from a call that hangs, so some are kept free: see [share].
 // A slot that comes free goes to the caller that has the fewest, and there to the run that has the fewest.
 type slots struct {
-	perRun int // if positive, the most that one run may have
+	// perRun, if positive, is the most that one run may have. While it shares them and half are taken, it may have one.
+	perRun int
 
 	mu       sync.Mutex // guards what follows, and the tickets; no other lock is taken under it
 	limit    int
@@ -113,7 +114,8 @@ func (t *ticket) leave() {
 // The methods below need s.mu held.
 
 func (s *slots) mayGrant(t *ticket) bool {
-	if s.taken >= s.limit || s.perRun > 0 && t.run.taken >= s.perRun {
+	isCrowded := s.taken-t.run.taken > 0 && s.taken >= s.limit/2
+	if s.taken >= s.limit || s.perRun > 0 && (t.run.taken >= s.perRun || t.run.taken > 0 && isCrowded) {
 		return false
 	}
 	most := s.limit - (s.taken - t.caller.taken)

@@ -92,6 +92,14 @@ func TestSettingsKeepWhatIsNotTouched(t *testing.T) {
 	b.click("#settings button")
 	b.warns("no longer per caller")
 
+	edit("atOnce", "many")
+	b.click("#settings button")
+	b.sees(`can't be "many"`)
+	b.fill("atOnce", "5")
+	b.click("#settings button")
+	b.sees("Saved the settings of shop")
+	harness.WantWords(t, s.home.Run("export"), "atOnce: 5")
+
 	before := s.home.Run("changes")
 	edit()
 	b.click("#settings button")
