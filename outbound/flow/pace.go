@@ -39,6 +39,7 @@ type pace struct {
 	gap          time.Duration
 	nextStart    time.Time
 	pausedUntil  time.Time
+	pausedBy     *Run
 	guess        time.Duration
 	roundBegan   time.Time
 	accepted     int // in this round
@@ -90,7 +91,7 @@ func (c *Call) AwaitPace(ctx context.Context) error {
 			place.leave()
 			return context.Cause(ctx)
 		}
-		if p.isPaused() {
+		if p.isPausedBy(c.run) { // another run keeps its place, or a route that is always refused could starve it
 			place.leave()
 			continue
 		}
@@ -114,10 +115,10 @@ func (p *pace) takeStart() time.Duration {
 	return wait
 }
 
-func (p *pace) isPaused() bool {
+func (p *pace) isPausedBy(run *Run) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return time.Now().Before(p.pausedUntil)
+	return time.Now().Before(p.pausedUntil) && p.pausedBy == run
 }
 
 // Accepted notes that a request met no rate limit.
@@ -155,7 +156,7 @@ func (c *Call) Refused(wait time.Duration) (excused bool) {
 	}
 	p.lastRefused, p.refusedSince = now, cmp.Or(p.refusedSince, now)
 	if until := now.Add(min(cmp.Or(wait, p.guess), longestPause)); until.After(p.pausedUntil) && !p.isHopeless() {
-		p.pausedUntil = until
+		p.pausedUntil, p.pausedBy = until, c.run
 		time.AfterFunc(until.Sub(now), func() {
 			p.mu.Lock()
 			defer p.mu.Unlock()
