@@ -102,7 +102,7 @@ func (r *Run) NewCall(to Target, progress func(string)) *Call {
 		control.sources[to.Source] = &source{}
 	}
 	if control.paces[key] == nil {
-		control.paces[key] = &pace{}
+		control.paces[key] = &pace{askedUntil: map[*Run]time.Time{}}
 	}
 	c := &Call{run: r, source: control.sources[to.Source], pace: control.paces[key], atOnce: to.AtOnce, made: now, progress: progress}
 	c.source.lastCall = now

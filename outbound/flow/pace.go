@@ -3,13 +3,14 @@ package flow
 import (
 	"cmp"
 	"context"
+	"maps"
 	"sync"
 	"sync/atomic"
 	"time"
 )
 
 const (
-	// longestPause bounds how long one refusal stops the other calls, since its limit may be that of one route.
+	// longestPause bounds how long one refusal stops the calls of other runs, since its limit may be that of one route.
 	longestPause = 5 * time.Second
 	// firstGuess is the pause after a refusal that names no time. It doubles until a request is accepted.
 	firstGuess = 100 * time.Millisecond
@@ -24,6 +25,8 @@ const (
 	firstGap  = 10 * time.Millisecond
 	// spareAttempts is how many refusals a call may be excused.
 	spareAttempts = 8
+
+	waitingNote = "waiting for the source's rate limit"
 )
 
 // A pace slows down all the requests that share a rate limit. It does nothing until one is refused.
@@ -39,7 +42,7 @@ type pace struct {
 	gap          time.Duration
 	nextStart    time.Time
 	pausedUntil  time.Time
-	pausedBy     *Run
+	askedUntil   map[*Run]time.Time // of the runs that were refused
 	guess        time.Duration
 	roundBegan   time.Time
 	accepted     int // in this round
@@ -73,25 +76,26 @@ func (c *Call) AwaitPace(ctx context.Context) error {
 		return nil
 	}
 	for p := c.pace; c.place.Load() == nil && p.isOn(); {
+		if own, shared := p.pausesOf(c.run); own > max(shared, 0) {
+			c.progress(waitingNote)
+			sleep(ctx, own)
+		}
 		place := p.places.join(c)
 		if place.ready != nil {
-			c.progress("waiting for the source's rate limit")
+			c.progress(waitingNote)
 			select {
 			case <-place.ready:
 			case <-ctx.Done():
 			}
 		}
 		if ctx.Err() == nil {
-			select {
-			case <-time.After(p.takeStart()):
-			case <-ctx.Done():
-			}
+			sleep(ctx, p.takeStart())
 		}
 		if ctx.Err() != nil {
 			place.leave()
 			return context.Cause(ctx)
 		}
-		if p.isPausedBy(c.run) { // another run keeps its place, or a route that is always refused could starve it
+		if own, _ := p.pausesOf(c.run); own > 0 { // other runs keep their places, or a route that is always refused could starve them
 			place.leave()
 			continue
 		}
@@ -102,6 +106,13 @@ func (c *Call) AwaitPace(ctx context.Context) error {
 	defer c.pace.mu.Unlock()
 	c.sentAt = time.Now()
 	return nil
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
 }
 
 func (c *Call) leavePace() { c.place.Swap(nil).leave() }
@@ -115,10 +126,12 @@ func (p *pace) takeStart() time.Duration {
 	return wait
 }
 
-func (p *pace) isPausedBy(run *Run) bool {
+// pausesOf returns what is left of the wait that a run was asked for, and of the pause for all.
+func (p *pace) pausesOf(run *Run) (own, shared time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return time.Now().Before(p.pausedUntil) && p.pausedBy == run
+	now := time.Now()
+	return p.askedUntil[run].Sub(now), p.pausedUntil.Sub(now)
 }
 
 // Accepted notes that a request met no rate limit.
@@ -155,8 +168,12 @@ func (c *Call) Refused(wait time.Duration) (excused bool) {
 		p.beginRound(now, wait)
 	}
 	p.lastRefused, p.refusedSince = now, cmp.Or(p.refusedSince, now)
+	maps.DeleteFunc(p.askedUntil, func(_ *Run, until time.Time) bool { return until.Before(now) })
+	if until := now.Add(cmp.Or(wait, p.guess)); until.After(p.askedUntil[c.run]) {
+		p.askedUntil[c.run] = until
+	}
 	if until := now.Add(min(cmp.Or(wait, p.guess), longestPause)); until.After(p.pausedUntil) && !p.isHopeless() {
-		p.pausedUntil, p.pausedBy = until, c.run
+		p.pausedUntil = until
 		time.AfterFunc(until.Sub(now), func() {
 			p.mu.Lock()
 			defer p.mu.Unlock()
