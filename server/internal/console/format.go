@@ -60,8 +60,12 @@ func exact(text string) template.HTML {
 	return template.HTML(b.String())
 }
 
-// prose sets what a message has in backquotes as code.
+// prose sets what a message has in backquotes as code, and likewise a last line that a caret points into.
 func prose(text string) template.HTML {
+	if lines := strings.Split(text, "\n"); len(lines) > 2 && strings.TrimSpace(lines[len(lines)-1]) == "^" {
+		quoted := template.HTMLEscapeString(strings.Join(lines[len(lines)-2:], "\n"))
+		return prose(strings.Join(lines[:len(lines)-2], "\n")) + template.HTML(`<code class="pointed">`+quoted+`</code>`)
+	}
 	parts := strings.Split(template.HTMLEscapeString(text), "`")
 	if len(parts)%2 == 0 {
 		return template.HTML(strings.Join(parts, "`"))
@@ -87,6 +91,8 @@ func ago(t time.Time) string {
 
 func span(d time.Duration) string {
 	switch {
+	case d < 100*time.Microsecond:
+		return "<0.1 ms"
 	case d < 10*time.Millisecond:
 		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
 	case d < time.Second:
@@ -134,6 +140,7 @@ func clip(limit int, text string) string {
 
 // A codeLine is a line of a script.
 type codeLine struct {
+	Number int
 	Text   string
 	Failed bool
 }
@@ -143,7 +150,7 @@ func numbered(code string, failed int) []codeLine {
 	const maxLines = 3000
 	var lines []codeLine
 	for i, text := range strings.SplitN(strings.TrimRight(strings.ReplaceAll(code, "\r\n", "\n"), "\n"), "\n", maxLines) {
-		lines = append(lines, codeLine{text, i+1 == failed})
+		lines = append(lines, codeLine{i + 1, text, i+1 == failed})
 	}
 	return lines
 }
