@@ -63,8 +63,12 @@ func BenchmarkFilter5MB(b *testing.B) {
 }
 
 func BenchmarkSort100000(b *testing.B) {
-	const code = "let x = 1; Array.from({length: 1e5}, () => x = x * 48271 % 2147483647).sort((a, b) => a - b).length"
-	againstGoja(b, code, code, "")
+	const numbers = "let x = 1; const numbers = Array.from({length: 1e5}, () => x = x * 48271 % 2147483647);"
+	const inline = numbers + "numbers.sort((a, b) => a - b).length"
+	againstGoja(b, inline, inline, "")
+	b.Run("by name", func(b *testing.B) {
+		benchmarkScript(b, numbers+"const up = (a, b) => a - b; numbers.sort(up).length", "")
+	})
 }
 
 func BenchmarkMatchNonASCII(b *testing.B) {

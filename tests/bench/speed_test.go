@@ -67,13 +67,15 @@ type row struct {
 	Title  string   `json:"title"`
 	Done   bool     `json:"done"`
 	Labels []string `json:"labels"`
+	Due    string   `json:"due"`
 	Notes  string   `json:"notes"`
 }
 
 func speedAPI(b *testing.B, github []byte, scale int) *httptest.Server {
 	rows := make([]row, rowCount*scale)
 	for i := range rows {
-		rows[i] = row{i, fmt.Sprint("row ", i), i%4 == 0, []string{"red", "blue"}, strings.Repeat("n", 120)}
+		rows[i] = row{i, fmt.Sprint("row ", i), i%4 == 0, []string{"red", "blue"},
+			time.Unix(int64(1.8e9+i*7907%10007*3600), 0).UTC().Format(time.RFC3339), fmt.Sprintf("%s ref %d", strings.Repeat("n", 82), i%500)}
 	}
 	large := []byte(harness.JSON(rows))
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -133,8 +135,14 @@ func measureScripts(b *testing.B, server subject, api *httptest.Server, scale in
 	script("in-a-row", 7, callsInARow*scale, fmt.Sprintf(`for (let i = 0; i < %d; i++) n += await call("api.t.quick")`, callsInARow*scale))
 	script("at-once", 5, callsAtOnce*scale, fmt.Sprintf(`n = (await Promise.all(Array.from({length: %d}, () => call("api.t.slow")))).length`, callsAtOnce*scale))
 	script("filter", 5, rowCount*scale/4, `n = (await call("api.t.large")).filter(row => row.done).length`)
+	const rows = `const rows = await call("api.t.large");`
+	script("by-date", 3, rowCount*scale, rows+`n = rows.sort((x, y) => new Date(x.due) - new Date(y.due)).length`)
+	script("reshape", 3, rowCount*scale, rows+`n = rows.map(row => ({...row, late: row.due < "2028"})).length`)
+	script("pattern", 3, 500, rows+`n = new Set(rows.map(row => /ref (\d+)/.exec(row.notes)[1])).size`)
+	script("stringify", 3, 1, rows+`n = +JSON.stringify(rows).endsWith("}]")`)
 	numbers := fmt.Sprintf(`Array.from({length: %d}, () => seed = seed * 16807 %% 2147483647)`, sortCount*scale)
-	script("sort", 3, sortCount*scale, "n = "+numbers+".sort((x, y) => x < y ? -1 : 1).length")
+	// Passed by name, a comparator is called for every comparison, so this times the engine itself.
+	script("sort", 3, sortCount*scale, "const before = (x, y) => x < y ? -1 : 1; n = "+numbers+".sort(before).length")
 }
 
 // measureCatalog adds GitHub's document once for each unit of scale.
