@@ -6,6 +6,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/server/internal/store"
 )
 
@@ -24,7 +25,7 @@ func (s *Server) ready(c echo.Context) error {
 	changed := last == nil && err != nil || last != nil && *last != answer
 	if err != nil {
 		if changed {
-			s.opts.Logger.Warn("not ready", "error", err)
+			s.opts.Logger.Warn("not ready", "error", hint.Wording(ForCommandLine).Explain(err))
 		}
 		return c.String(http.StatusServiceUnavailable, answer+"\n")
 	}

@@ -82,6 +82,7 @@ func commandFor(h hint.Hint) string {
 		hint.UsePlan:       "pass --plan instead, which gives each write a stand-in for its answer",
 		hint.RevokeToken:   "run `dotcall token revoke " + name + "`",
 		hint.ReplaceData:   "pass --replace to drop all that it holds",
+		hint.RestoreBackup: "load a backup with `dotcall restore FILE --replace`",
 		hint.PickData:      "check --" + h.Name,
 	}[h.Code]
 }

@@ -39,6 +39,7 @@ const (
 	List          Code = "list"         // source, secret, policy, token, runs or approvals
 	ReplaceData   Code = "replace data"
 	PickData      Code = "pick data" // data or database
+	RestoreBackup Code = "restore backup"
 )
 
 // A Hint is a step and its facts. The zero Hint is none.

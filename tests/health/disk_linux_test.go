@@ -125,7 +125,7 @@ func TestANetworkFolderIsWarnedOf(t *testing.T) {
 	}
 	t.Cleanup(func() { ok(t, exec.Command("fusermount", "-uz", dir).Run()) })
 	home := harness.NewHome(t, "DOTCALL_DATA="+dir)
-	words := []string{dir + " is on a network file system (sshfs)", "local disk", "--database"}
+	words := []string{dir + " is on a network file system (sshfs)", "local disk", "PostgreSQL"}
 	harness.WantWords(t, home.Try("", "runs").Stderr, words...)
 	harness.WantWords(t, home.Serve().Stderr.String(), words...)
 	harness.WantWords(t, home.Run("doctor"), append(words, "warn  data")...)

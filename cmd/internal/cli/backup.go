@@ -17,8 +17,9 @@ func (a *app) backupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write all that is stored to a file",
-		Long: `Write sources, policy, secrets, tokens and runs to a file, or with - to standard
-output. Servers may go on running. SQLite and PostgreSQL can each restore it.
+		Long: `Write sources, policy, secrets, tokens, people, scripts, schedules and runs to a
+file, or with - to standard output. Servers may go on running. SQLite and
+PostgreSQL can each restore it.
 
 Secrets stay sealed, and their key is not in the file: keep a copy of the data
 folder's "key" file, or of DOTCALL_KEY, somewhere else.`,

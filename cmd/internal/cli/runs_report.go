@@ -111,7 +111,7 @@ func callText(c toolsproxy.CallRecord, answer runs.Answer) string {
 	case answer.Shortened:
 		lines = append(lines, "answer, shortened: "+string(answer.JSON))
 	case answer.JSON != nil:
-		lines = append(lines, "answer: "+string(answer.JSON))
+		lines = append(lines, "answer: "+strings.TrimSpace(string(answer.JSON)))
 	}
 	lines = slices.DeleteFunc(append(lines, c.Warnings...), func(line string) bool { return strings.TrimSpace(line) == "" || line == "{}" })
 	for i, line := range lines {

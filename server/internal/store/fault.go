@@ -3,10 +3,12 @@ package store
 import (
 	"errors"
 	"fmt"
+
+	"github.com/dotcall/dotcall/outbound/hint"
 )
 
 // A Fault is trouble with the database or its folder that a person can mend.
-// Its text names the cause and the next step, which are the same for every reader.
+// Its text names the cause, and any step that is the same for every reader.
 type Fault struct {
 	// Summary has no path, name or address, so anyone may read it.
 	Summary string
@@ -42,5 +44,5 @@ func summaryOf(err error) string {
 
 // damageFault is for a database of either engine in which something was found.
 func damageFault(found string) error {
-	return faultf(corrupted, "the database is damaged: %s. Stop dotcall, check the disk, and load a backup with `dotcall restore FILE --replace`", found)
+	return hint.With(faultf(corrupted, "the database is damaged: %s. Stop dotcall, and check the disk", found), hint.RestoreBackup, "")
 }

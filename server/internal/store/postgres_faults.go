@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/dotcall/dotcall/outbound/hint"
 )
 
 // explain turns an error into a [Fault] if its code tells the cause.
@@ -18,13 +20,13 @@ func (e *postgres) explain(err error) error {
 	switch failure.Code {
 	case "25006": // read_only_sql_transaction
 		e.reconnect()
-		return faultf(readOnly, "PostgreSQL is read-only (%s). Point --database at the primary, or turn default_transaction_read_only off", failure.Message)
+		return hint.With(faultf(readOnly, "PostgreSQL is read-only (%s). Use the primary, or turn default_transaction_read_only off", failure.Message), hint.PickData, "database")
 	case "53100": // disk_full
 		return faultf(diskFull, "PostgreSQL's disk is full (%s). Free some space on it", failure.Message)
 	case "3D000", "42P01": // invalid_catalog_name, undefined_table
-		return faultf(dataGone, "dotcall's data is not in PostgreSQL (%s). Check --database, or create the database and load a backup with `dotcall restore`", failure.Message)
+		return hint.With(faultf(dataGone, "dotcall's data is not in PostgreSQL (%s). If it was dropped, create the database and restore a backup", failure.Message), hint.PickData, "database")
 	case "XX001", "XX002": // data_corrupted, index_corrupted
-		return faultf(corrupted, "the database is damaged: PostgreSQL says %q. Check its disk, and load a backup into a new database with `dotcall restore`", failure.Message)
+		return faultf(corrupted, "the database is damaged: PostgreSQL says %q. Check its disk, and restore a backup into a new database", failure.Message)
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	modernc "modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
+	"github.com/dotcall/dotcall/outbound/hint"
 	"github.com/dotcall/dotcall/server/internal/store/internal/disk"
 )
 
@@ -162,15 +163,18 @@ func (f *folder) fullFault(detail string) error {
 func (f *folder) checkWritable() error {
 	dir := f.existing()
 	for _, path := range append([]string{dir, f.locks()}, f.files()...) {
+		var cause string
 		switch refused, mount := disk.ReadOnly(path); {
 		case mount:
-			return faultf(readOnly, "%s is on a read-only file system, and dotcall must write there. Mount it for writing, or pick another folder with --data", f.dir)
+			cause = f.dir + " is on a read-only file system, and dotcall must write there. Mount it for writing"
 		case refused && dir != f.dir:
-			return faultf(readOnly, "%s can't be made, because %s is read-only for this user. Make it yourself, or pick another folder with --data", f.dir, dir)
+			cause = f.dir + " can't be made, because " + dir + " is read-only for this user. Make it yourself"
 		case refused:
-			return faultf(readOnly, "%s is read-only for this user, and dotcall must write there. "+
-				"Give this user write permission on the data folder and all in it, or pick another folder with --data", path)
+			cause = path + " is read-only for this user, and dotcall must write there. Give this user write permission on the data folder and all in it"
+		default:
+			continue
 		}
+		return hint.With(faultf(readOnly, "%s, or use another folder", cause), hint.PickData, "data")
 	}
 	return nil
 }
@@ -215,7 +219,7 @@ func (f *folder) networkWarning() string {
 		return ""
 	}
 	return fmt.Sprintf("%s is on a network file system (%s), where SQLite's locks can fail and damage the data. "+
-		"Move it to a local disk and pass --data, or use PostgreSQL with --database", f.dir, kind)
+		"Move the data folder to a local disk, or use PostgreSQL", f.dir, kind)
 }
 
 func (f *folder) warnings() []string {
@@ -247,7 +251,8 @@ func (f *folder) explain(err error) error {
 	if summaryOf(err) != "" {
 		return err
 	}
-	fault, found := errors.AsType[*Fault](f.causeOf(err))
+	cause := f.causeOf(err)
+	fault, found := errors.AsType[*Fault](cause)
 	if !found {
 		return err
 	}
@@ -255,7 +260,7 @@ func (f *folder) explain(err error) error {
 	if warning := f.networkWarning(); warning != "" {
 		fault.text += ". Also, " + warning
 	}
-	return fault
+	return cause
 }
 
 // failedToWrite reports that a commit certainly didn't happen, since its pages never reached the log.
