@@ -39,6 +39,20 @@ func TestPostmanCalls(t *testing.T) {
 	}
 }
 
+func TestPostmanKeepsWhatChoosesTheOperation(t *testing.T) {
+	t.Parallel()
+	a := add(t, "postman_operations.json")
+	a.wantSent(`ops.dropLifecycle({bucket: "b"})`, "DELETE /b?lifecycle")
+	a.wantSent(`ops.getAcl()`, "GET /b?acl")
+	a.wantSent(`ops.getAcl({acl: "full"})`, "GET /b?acl=full")
+	a.wantSent(`ops.dropKey()`, "GET /?Action=DeleteAccessKey")
+	harness.WantWords(t, a.home.Run("policy", "check", "w.ops.dropKey"), "ask")
+	a.wantSent(`ops.dropItem()`, "POST /items/2?_method=DELETE")
+	a.WantError(`await tools.w.ops.any({})`, "ArgumentError", "action")
+	a.wantSent(`ops.any({action: "list"})`, "GET /rpc?action=list")
+	a.wantSent(`ops.café()`, "GET /cafe")
+}
+
 func TestPostmanAsksForABaseURL(t *testing.T) {
 	t.Parallel()
 	out := harness.NewHome(t).Try(`{"info":{},"item":[{"name":"List","request":"{{url}}/notes"}]}`, "source", "add", "w", "-")
@@ -55,8 +69,8 @@ func TestPostmanKeysAreNeitherStoredNorSent(t *testing.T) {
 		"the output": a.added.Stdout + a.added.Stderr + a.home.Run("source", "show", "w", "--json"),
 		"the types":  a.home.Run("types", "w") + a.home.Run("describe", "w.folder.read"),
 		"search":     a.home.Run("search", "--source", "w", "--json"),
-		"the request": a.wantSent(`folder.read({segment: "s", apiToken: "t", hidden: "h", secret: "p", segment2: "a", segment3: "b"})`,
-			"GET /v3/s/bott/h/p/a/b"),
+		"the request": a.wantSent(`folder.read({segment: "s", apiToken: "t", hidden: "h", secret: "p", segment2: "a", segment3: "b", action: "c"})`,
+			"GET /v3/s/bott/h/p/a/b?action=c"),
 	}
 	files, _ := filepath.Glob(filepath.Join(a.home.Dir, "*"))
 	for _, file := range files {

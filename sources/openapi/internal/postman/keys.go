@@ -9,6 +9,8 @@ import (
 	"strings"
 	"unicode"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources/internal/ident"
 )
@@ -104,9 +106,17 @@ func (k *keys) holds(text string) bool {
 
 // setting returns a value with its variables filled in, if it is plainly no key. Otherwise it returns "".
 func (k *keys) setting(name, value string, vars *variables) string {
+	value = k.words(name, value, vars)
+	if slices.ContainsFunc(ident.Words(value), func(word string) bool { return credentials.IsCredential(word, "") }) {
+		return ""
+	}
+	return value
+}
+
+// words is [keys.setting] for a value that may have a word such as "token" in it.
+func (k *keys) words(name, value string, vars *variables) string {
 	value = strings.TrimSpace(vars.expand(value, k.isOpen))
-	mentionsKey := slices.ContainsFunc(ident.Words(value), func(word string) bool { return credentials.IsCredential(word, "") || word == "your" })
-	if credentials.IsCredential(name, "") || k.secretVariables[name] || k.values[value] || k.holds(value) || mentionsKey ||
+	if credentials.IsCredential(name, "") || k.secretVariables[name] || k.values[value] || k.holds(value) || slices.Contains(ident.Words(value), "your") ||
 		!isWords(value) || strings.ContainsAny(value, "{}<>@!#$%^&?\r\n") {
 		return ""
 	}
@@ -146,5 +156,5 @@ func (k *keys) prose(text string) string {
 	return strings.TrimSpace(text)
 }
 
-// name returns the name of a request or a folder, short enough for an id.
-func (k *keys) name(text string) string { return fmt.Sprintf("%.100s", k.prose(text)) }
+// name returns the name of a request or a folder, short enough for an id. Its accents are joined to their letters, as a script types them.
+func (k *keys) name(text string) string { return fmt.Sprintf("%.100s", norm.NFC.String(k.prose(text))) }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dotcall/dotcall/outbound/credentials"
 	"github.com/dotcall/dotcall/sources/internal/exchange"
 	"github.com/dotcall/dotcall/sources/internal/rawjson"
 	"github.com/dotcall/dotcall/sources/openapi/internal/draft"
@@ -50,7 +51,7 @@ func (c *converter) fieldName(name string) string {
 }
 
 // selectors are the query parameters that choose the operation, in APIs that have one path for all.
-var selectors = []string{"action", "cmd", "command", "comp", "function", "method", "op", "operation", "restype", "wsfunction"}
+var selectors = []string{"_method", "action", "cmd", "command", "comp", "function", "method", "op", "operation", "restype", "wsfunction"}
 
 // addQuery makes optional arguments of the query. Its values are samples, and aren't sent, unless they choose the operation or its version.
 func (c *converter) addQuery(r *request, query []entry) {
@@ -69,11 +70,20 @@ func (c *converter) addQuery(r *request, query []entry) {
 		done[name] = true
 		c.addKeyScheme("query", name)
 		value := c.keys.setting(name, unescape(e.value), r.variables)
+		selects := !e.disabled && slices.Contains(selectors, strings.ToLower(name))
+		if selects {
+			value = c.keys.words(name, unescape(e.value), r.variables) // an operation may be about keys, as DeleteAccessKey is
+		}
 		p := draft.Parameter{Name: name, In: "query", Description: c.description(e.fields["description"]), Schema: withText(sampleSchema(e.value), "example", value)}
 		switch sent := value != "" && !e.disabled; {
-		case sent && slices.Contains(selectors, strings.ToLower(name)):
+		case sent && selects:
 			fixed = append(fixed, url.QueryEscape(name)+"="+url.QueryEscape(value))
 			continue
+		case selects && e.value != "":
+			p.Required = true // without it, the request would be another operation
+		case e.bare && !e.disabled && !credentials.IsCredential(name, ""):
+			// DELETE /bucket?lifecycle must not become DELETE /bucket. The argument can still give it a value.
+			fixed = append(fixed, url.QueryEscape(name))
 		case sent && isVersionName(name) && (r.method == http.MethodGet || !strings.EqualFold(name, "version")): // on a write, that is the record's
 			p.Required, p.Schema = true, withText(textSchema(), "default", value)
 		case uses[name] > 1 || strings.HasSuffix(name, "[]"):

@@ -13,6 +13,7 @@ import (
 type entry struct {
 	key, value string
 	disabled   bool
+	bare       bool // it has no value, not even an empty one, as in ?acl
 	fields     rawjson.Fields
 }
 
@@ -21,7 +22,7 @@ func entries(raw rawjson.Value) (list []entry) {
 	for _, item := range raw.List() {
 		if f := item.Fields(); item.IsObject() {
 			key := cmp.Or(f["key"].Text(), f["id"].Text(), f["name"].Text())
-			list = append(list, entry{strings.TrimSpace(key), f["value"].Text(), f["disabled"].Flag() || f["enabled"].Text() == "false", f})
+			list = append(list, entry{strings.TrimSpace(key), f["value"].Text(), f["disabled"].Flag() || f["enabled"].Text() == "false", f["value"].IsNull(), f})
 		}
 		for line := range strings.Lines(item.Text()) {
 			line, disabled := strings.CutPrefix(line, "//")
@@ -35,8 +36,8 @@ func entries(raw rawjson.Value) (list []entry) {
 
 func parseQuery(query string) (list []entry) {
 	for pair := range strings.SplitSeq(query, "&") {
-		if key, value, _ := strings.Cut(pair, "="); key != "" {
-			list = append(list, entry{key: key, value: value})
+		if key, value, assigns := strings.Cut(pair, "="); key != "" {
+			list = append(list, entry{key: key, value: value, bare: !assigns})
 		}
 	}
 	return list
