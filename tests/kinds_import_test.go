@@ -74,6 +74,8 @@ func TestImportPlans(t *testing.T) {
 		`{"servers": {"a": null}}`: "a failed it has neither",
 		"{\n\"servers\": hunter2}": "dotcall: can't import -: it isn't valid JSON at line 2",
 		"```json\n" + `{"servers": {"a": {"url": "https://a.example", "headers": {"Authorization": "Bearer\u00a0k"}}}}` + "\n```": "a planned https://a.example a_token",
+		"[mcp_servers.a]\ncommand = 'sh'\nargs = ['-c', 'srv ${API_TOKEN} ${REGION} ${1:-y}']":                                    "a planned sh -c srv ${API_TOKEN} ${REGION} ${1:-y}",
+		`{"servers": {"a": {"url": "https://u:hunter2@a.example"}}}`:                                                              "a failed its url has a user name",
 		"":   "dotcall: can't import -: it lists no servers",
 		`[]`: "dotcall: can't import -: it lists no servers",
 	} {
@@ -89,6 +91,25 @@ func TestImportPlans(t *testing.T) {
 		}
 		if exact := strings.Contains(want, " planned "); exact && got != want || !strings.HasPrefix(got, want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%s\n got %s\nwant %s", config, got, want)
+		}
+	}
+}
+
+func TestImportWarnsOfAKeyThatStaysPlainText(t *testing.T) {
+	t.Parallel()
+	home := harness.NewHome(t)
+	const key = "Zk3j9Qw8Lm2Xp7Rt5Vb1Nc4H"
+	for server, want := range map[string]string{
+		`"command": "npx", "args": ["mcp-remote", "https://a.example", "--header", "Authorization: Bearer KEY"]`: "word 5",
+		`"command": "npx", "args": ["mcp-remote", "https://a.example/mcp?team=a&token=KEY"]`:                     "word 3",
+		`"command": "srv", "args": ["KEY"]`:          "word 2",
+		`"url": "https://a.example/s/KEY/mcp"`:       "its url may be a key",
+		`"url": "https://KEY.example/mcp?token=KEY"`: "",
+		`"command": "npx", "args": ["-y", "@acme/server-auth@1.2.3", "/tmp/KEY", "--header", "Authorization:${A}"], "env": {"A": "KEY"}`: "",
+	} {
+		out := home.Try(`{"servers": {"a": {`+strings.ReplaceAll(server, "KEY", key)+`}}}`, "source", "import", "-", "--dry-run")
+		if out.Code != 0 || !strings.Contains(out.Stderr, want) || want == "" && out.Stderr != "" {
+			t.Errorf("%s gave %q, want %q", server, out.Stderr, want)
 		}
 	}
 }

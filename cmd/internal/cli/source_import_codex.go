@@ -80,6 +80,9 @@ func parseCodexConfig(data []byte) (servers []clientServer, err error) {
 
 func (c codexServer) copyTo(s *clientServer) {
 	s.Command, s.Args, s.Env, s.Cwd, s.URL, s.Enabled = c.Command, c.Args, c.Env, c.Cwd, c.URL, c.Enabled
+	for i, arg := range s.Args { // Codex has no placeholders, so a ${name} is for the program, which is often a shell
+		s.Args[i] = scalar(strings.ReplaceAll(string(arg), "${", dollar+"{"))
+	}
 	s.IncludeTools, s.DisabledTools = c.EnabledTools, c.DisabledTools
 	const maxSeconds = 24 * 60 * 60
 	if c.Timeout > 0 && c.Timeout <= maxSeconds {

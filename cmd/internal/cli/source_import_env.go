@@ -63,8 +63,8 @@ func (p *importPlan) readEnvFile(written string, replaced map[string]scalar) err
 	return nil
 }
 
-// envLine matches a blank line, a comment, or a name and its value: in double quotes, in single quotes, or bare.
-var envLine = regexp.MustCompile(`^[ \t]*(?:#.*|(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=(?:[ \t]*"((?:[^"\\]|\\(?s:.))*)"|[ \t]*'([^']*)'|[ \t]*([^\s"'#].*?)|)(?:[ \t]+#.*)?)?[ \t]*\n`)
+// envLine matches a blank line, a comment, or a name and its value: in double quotes, in single quotes, in backticks, or bare.
+var envLine = regexp.MustCompile(`^[ \t]*(?:#.*|(?:export[ \t]+)?([A-Za-z_][\w.-]*)[ \t]*=(?:[ \t]*"((?:[^"\\]|\\(?s:.))*)"|[ \t]*'([^']*)'|[ \t]*\x60([^\x60]*)\x60|[ \t]*([^\s"'#].*?)|)(?:[ \t]+#.*)?)?[ \t]*\n`)
 
 // parseEnvFile reads NAME=value lines. As in the editors, a $ is only text: Go's dotenv
 // libraries would expand it, and so change a password. Its errors quote nothing.
@@ -78,7 +78,7 @@ func parseEnvFile(text string) (map[string]string, error) {
 			return nil, fmt.Errorf("line %d isn't NAME=value. Look for a missing = or quote", line)
 		}
 		if match[1] != "" {
-			values[match[1]] = unescape.Replace(match[2]) + match[3] + match[4]
+			values[match[1]] = unescape.Replace(match[2]) + match[3] + match[4] + match[5]
 		}
 		text, line = text[len(match[0]):], line+strings.Count(match[0], "\n")
 	}

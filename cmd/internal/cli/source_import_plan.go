@@ -144,6 +144,12 @@ func (p *importPlan) readURL(location string) error {
 	if scheme, _, _ := strings.Cut(strings.ToLower(location), "://"); err == nil && scheme != "http" && scheme != "https" {
 		return errors.New("its url must start with https:// or http://")
 	}
+	if u, err := url.Parse(location); err == nil && u.User != nil {
+		return errors.New("its url has a user name or password. Move that to an Authorization header")
+	}
+	if hasKeyShape(location) {
+		p.warnings = append(p.warnings, "a part of its url may be a key. A URL is stored and shown as plain text, so prefer a header")
+	}
 	p.source.Config.Location = location
 	return err
 }
@@ -209,6 +215,9 @@ func (p *importPlan) addSecret(name string, secret plannedSecret) string {
 	return secret.name
 }
 
+// dollar is the placeholder for a $ that starts none.
+const dollar = "${$}"
+
 // A placeholder is ${VAR}, ${VAR:-default}, ${env:VAR}, ${input:id}, or one of an editor's own.
 type placeholder struct {
 	text, variable, input string
@@ -238,7 +247,7 @@ func placeholders(text string) (found []placeholder) {
 func (p *importPlan) expand(text string, own map[string]scalar) (string, error) {
 	editors := map[string]string{
 		"workspaceFolder": p.workspace, "workspaceFolderBasename": filepath.Base(p.workspace),
-		"userHome": cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")), "pathSeparator": string(filepath.Separator), "/": string(filepath.Separator),
+		"userHome": cmp.Or(p.getenv("HOME"), p.getenv("USERPROFILE")), "pathSeparator": string(filepath.Separator), "/": string(filepath.Separator), "$": "$",
 	}
 	var pairs []string
 	for _, h := range placeholders(text) {
@@ -263,7 +272,18 @@ func looksLikeKey(name string) bool { return credentials.IsCredential(name, "") 
 func mayHoldKey(arg string) bool {
 	name, _, assigns := strings.Cut(arg, "=")
 	u, err := url.Parse(arg)
-	return (assigns || strings.HasPrefix(arg, "--")) && looksLikeKey(name) || err == nil && u.User != nil
+	header, value, _ := strings.Cut(arg, ":") // as mcp-remote takes one
+	isHeader := looksLikeKey(header) && !strings.ContainsAny(header, "/@") && strings.TrimSpace(value) != "" && !strings.Contains(value, "${")
+	return (assigns || strings.HasPrefix(arg, "--")) && looksLikeKey(name) || err == nil && u.User != nil || isHeader || hasKeyShape(arg)
+}
+
+// hasKeyShape reports whether a word, or a part of a URL, looks generated. A host's name and a file's path often do, and are no keys.
+func hasKeyShape(word string) bool {
+	parts := []string{word}
+	if u, err := url.Parse(word); err == nil && u.Host != "" {
+		parts = strings.FieldsFunc(u.Path+"&"+u.RawQuery, func(r rune) bool { return strings.ContainsRune("/&=", r) })
+	}
+	return slices.ContainsFunc(parts, func(part string) bool { return !strings.ContainsAny(part, `/\$`) && credentials.IsCredential("", part) })
 }
 
 // isSetting picks out the values that are plainly no keys. As secrets they
