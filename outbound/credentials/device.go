@@ -88,7 +88,17 @@ func (l *DeviceLogin) request(ctx context.Context, config clientConfig, endpoint
 	if _ = json.Unmarshal(resp.Body, &failure); resp.Status != http.StatusOK || failure.Code != "" {
 		return &oauth2.RetrieveError{Response: &http.Response{StatusCode: resp.Status}, ErrorCode: failure.Code, ErrorDescription: failure.Description}
 	}
-	_ = json.Unmarshal(resp.Body, &l.answer) // the caller checks the fields
+	var fields map[string]json.RawMessage
+	_ = json.Unmarshal(resp.Body, &fields) // the caller checks the fields
+	// Some servers write these numbers as strings, for which oauth2 drops the whole answer.
+	for _, name := range []string{"expires_in", "interval"} {
+		var number json.Number
+		if json.Unmarshal(fields[name], &number) == nil && number != "" {
+			fields[name] = json.RawMessage(number)
+		}
+	}
+	answer, _ := json.Marshal(fields) // it was read from JSON
+	_ = json.Unmarshal(answer, &l.answer)
 	return nil
 }
 

@@ -184,6 +184,19 @@ func TestDeviceFlowKeepsToTheServersPace(t *testing.T) {
 	}
 }
 
+func TestDeviceFlowTakesNumbersAsStrings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w, began := newWorld(t), time.Now()
+		w.spy.JSON("/device", http.StatusOK, object{"device_code": "d", "user_code": "ABCD", "verification_url": other + "/enter", "interval": "2", "expires_in": "60"})
+		w.spy.JSON("/token", http.StatusOK, object{"access_token": "access-1"})
+		login, err := w.StartDeviceLogin(t.Context(), shop(credentials.Auth{Type: "oauth2", ClientID: "app", TokenURL: other + "/token", DeviceURL: other + "/device"}), api)
+		must(t, err)
+		if must(t, login.Wait(t.Context())); time.Since(began) != 2*time.Second {
+			t.Errorf("it polled after %v", time.Since(began))
+		}
+	})
+}
+
 func TestDiscoveryDoesNotBindASecret(t *testing.T) {
 	w := discoverable(t, nil, object{"device_authorization_endpoint": "https://third.test/device"})
 	w.set("key", clientSecret, api)
