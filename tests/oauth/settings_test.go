@@ -26,7 +26,7 @@ func TestOAuthSettingsAreSentAndCarriedByAFile(t *testing.T) {
 	harness.WantWords(t, says(home, append(add, "--oauth-param", "grant_type=password")...), "grant_type", "can't be set")
 	home.Run(append(add, "--oauth-param", "audience=a&b=c")...)
 	harness.WantWords(t, says(home, "call", "shop.orders.list"), "403")
-	home.Run("source", "set", "shop", "--oauth-param", "tenant=010")
+	wantNot(t, says(home, "source", "set", "shop", "--oauth-param", "tenant=010"), "log in")
 	home.Run("call", "shop.orders.list")
 
 	file, other := home.Run("export"), harness.NewHome(t)
@@ -61,4 +61,22 @@ func TestATokenEndpointsErrorDoesNotSayThatNothingWasSent(t *testing.T) {
 		}
 	})
 	wantOutage("before the call ended")
+}
+
+func TestAChangeThatDeletesALoginSaysSo(t *testing.T) {
+	t.Parallel()
+	home, api := harness.NewHome(t), harness.NewUpstream(t)
+	api.Handle("/authorize", func(w http.ResponseWriter, r *http.Request) {
+		http.Redirect(w, r, r.FormValue("redirect_uri")+"?code=c&state="+r.FormValue("state"), http.StatusFound)
+	})
+	api.Handle("/token", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"access_token": "sample-token"}`) })
+	add := []string{"source", "add", "s", api.URL, "--kind", "http", "--oauth-client-id", "c", "--oauth-auth-url", api.URL + "/authorize", "--oauth-token-url", api.URL + "/token"}
+	const warning = "its logins are deleted"
+	home.Run(add...)
+	wantNot(t, says(home, "source", "set", "s", "--oauth-param", "audience=a"), warning)
+	for _, change := range [][]string{{"source", "set", "s", "--oauth-param", "audience=b"}, add} {
+		logIn(t, home, "s", "--no-browser")
+		wantNot(t, says(home, "source", "set", "s", "--timeout", "9s"), warning)
+		harness.WantWords(t, says(home, change...), warning)
+	}
 }

@@ -150,7 +150,9 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 	if now != l.old && conflicts(now) {
 		return nil, changedMeanwhile(namespace)
 	}
+	var lost []string
 	if now != nil {
+		lost = a.lostLoginWarnings(ctx, now.Config, l.config)
 		kept := now.Named
 		if !l.refresh { // what the source no longer uses is no longer named
 			kept = without(kept, without(now.Origins, l.Origins))
@@ -171,7 +173,7 @@ func (a *Admin) store(ctx context.Context, l *loaded, named []string, conflicts 
 		warnings = []string{"the deny rules couldn't be checked against the new tools: " + err.Error()}
 	}
 	added := a.report(l)
-	added.Warnings = slices.Insert(added.Warnings, 0, append(warnings, a.perCallerWarnings(ctx, l.config)...)...)
+	added.Warnings = slices.Insert(added.Warnings, 0, slices.Concat(lost, warnings, a.perCallerWarnings(ctx, l.config))...)
 	return added, nil
 }
 

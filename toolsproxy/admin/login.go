@@ -142,6 +142,25 @@ func (a *Admin) logoutAll(ctx context.Context, namespace string) error {
 	return cmp.Or(err, a.opts.Vault.DropChallenges(ctx, namespace))
 }
 
+// lostLoginWarnings is for just before a change of credentials is stored.
+func (a *Admin) lostLoginWarnings(ctx context.Context, was, now sources.Config) []string {
+	needsNoPerson := func(auth credentials.Auth) bool { return auth.Flow == "clientCredentials" }
+	if !endsLogin(was.Credentials, now.Credentials) || slices.ContainsFunc(was.Credentials.Auth, needsNoPerson) {
+		return nil
+	}
+	// If these fail, so does the logout that follows.
+	had, _ := a.opts.Vault.HasLogin(ctx, was.Namespace)
+	holders, _ := a.opts.Vault.Holders(ctx, was.Namespace, nil)
+	for _, holder := range holders {
+		own, _ := a.managing(holder).Secrets().HasLogin(ctx, was.Namespace)
+		had = had || own
+	}
+	if !had {
+		return nil
+	}
+	return []string{"its way to authenticate changed, so its logins are deleted. If it still takes one, log in again"}
+}
+
 // endsLogin reports whether a change of credentials removes or replaces what a login was made with.
 func endsLogin(before, after credentials.Profile) bool {
 	oauth := func(p credentials.Profile) string {

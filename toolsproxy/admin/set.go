@@ -125,8 +125,9 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 	}
 	record := d.old.Record
 	record.Config = d.config
+	var lost []string
 	if auth := d.config.Credentials.Auth; !sameJSON(auth, d.old.Config.Credentials.Auth) {
-		err = a.setAuth(ctx, &record, d.old, auth)
+		lost, err = a.setAuth(ctx, &record, d.old, auth)
 	} else if d.config.PerCaller != d.old.Config.PerCaller {
 		err = a.bind(ctx, d.config, without(record.Origins, without(record.Origins, record.Named)))
 	}
@@ -139,26 +140,27 @@ func (a *Admin) storeSettings(ctx context.Context, d draft) (*Added, error) {
 	return &Added{
 		Namespace: namespace, Kind: d.config.Kind, Title: record.Title, Tools: record.Tools, Origins: record.Origins,
 		Skipped:  []sources.Skipped{},
-		Warnings: append(droppedMarks(d.old.Config, d.config), append(patternWarnings(d.config, toolsOf(d.old)), a.perCallerWarnings(ctx, d.config)...)...),
+		Warnings: append(droppedMarks(d.old.Config, d.config), slices.Concat(lost, patternWarnings(d.config, toolsOf(d.old)), a.perCallerWarnings(ctx, d.config))...),
 	}, nil
 }
 
 // setAuth puts new ways to authenticate in a record, and binds their secrets to its origins.
-func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *sources.Entry, auth []credentials.Auth) (err error) {
+func (a *Admin) setAuth(ctx context.Context, record *sources.Record, old *sources.Entry, auth []credentials.Auth) (warnings []string, err error) {
 	if record.Config.Credentials.Auth, err = completeAuth(record.Config.Kind, auth, record.Schemes); err != nil {
-		return err
+		return nil, err
 	}
 	if err := a.checkFolder(record.Config, nil); err != nil {
-		return err
+		return nil, err
 	}
 	if err := a.bind(ctx, record.Config, record.Origins); err != nil {
-		return err
+		return nil, err
 	}
 	record.Named = union(record.Named, authOrigins(record.Config.Credentials.Auth))
 	if len(auth) == 0 || endsLogin(old.Config.Credentials, record.Config.Credentials) {
-		return a.logoutAll(ctx, record.Config.Namespace)
+		warnings = a.lostLoginWarnings(ctx, old.Config, record.Config)
+		return warnings, a.logoutAll(ctx, record.Config.Namespace)
 	}
-	return nil
+	return nil, nil
 }
 
 func droppedMarks(was, now sources.Config) []string {

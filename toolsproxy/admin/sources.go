@@ -172,7 +172,7 @@ func (a *Admin) SetCredentials(ctx context.Context, namespace string, auth []cre
 		return err
 	}
 	record := entry.Record
-	if err := a.setAuth(ctx, &record, entry, auth); err != nil {
+	if _, err := a.setAuth(ctx, &record, entry, auth); err != nil {
 		return err
 	}
 	return a.opts.Catalog.Put(a.changing(ctx, "change", "source", namespace, "auth"), record, nil)
