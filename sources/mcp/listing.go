@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dotcall/dotcall/outbound"
+	"github.com/dotcall/dotcall/outbound/flow"
 	"github.com/dotcall/dotcall/sources"
 	"github.com/dotcall/dotcall/sources/internal/rawjson"
 )
@@ -122,7 +123,7 @@ func (s *session) tools(ctx context.Context, fresh bool) (*listing, *failure) {
 		return l, nil
 	}
 	changes := s.changes.Load()
-	raws, fail := s.readPages(ctx)
+	raws, fail := s.readPages(flow.With(ctx, nil)) // every caller waits for the list, so it must not wait for one run's room
 	if fail != nil {
 		return nil, fail
 	}

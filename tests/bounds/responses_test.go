@@ -2,6 +2,7 @@ package bounds
 
 import (
 	"compress/gzip"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -10,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/dotcall/dotcall/tests/internal/harness"
 	"github.com/dotcall/dotcall/toolsproxy/runs"
@@ -118,6 +121,31 @@ func TestOneCallersStalledBodiesHoldUpNoOther(t *testing.T) {
 			t.Errorf("a stalled run is %s", status)
 		}
 	}
+}
+
+// All callers wait for the one call that reads the list, and go unchecked if that takes too long.
+func TestAListOfToolsWaitsForNoRunsRoom(t *testing.T) {
+	t.Parallel()
+	home, stalled := newHome(t), newGate()
+	addShop(t, home, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Length", strconv.Itoa(largeSize))
+		fmt.Fprint(w, large()[:200<<10])
+		w.(http.Flusher).Flush()
+		stalled.hold(r)
+		fmt.Fprint(w, large()[200<<10:])
+	})
+	server := mcpServer(func() string { return "small" })
+	server.AddTool(&mcp.Tool{Name: "wordy", Description: large()[:largeSize/2], InputSchema: json.RawMessage(`{"type":"object"}`)}, nil)
+	home.Run("source", "add", "texts", listen(t, mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)), "--kind", "mcp")
+	client, _ := home.Stdio(harness.ClientOptions{}, scarce...)
+	run := client.Execute(`const downloads = ` + many(3, `tools.shop.orders.list().then(() => {})`) + `
+		await new Promise((resolve) => setTimeout(resolve, 1000))
+		const text = await tools.texts.get()
+		await tools.shop.orders.get({id: 1})
+		return [text, await downloads]`)
+	stalled.await(t, 4) // the last follows the server's answer
+	stalled.open()
+	wantResult(t, client, run, `["small",3]`)
 }
 
 func TestEndedAndPausedRunsKeepNoRoom(t *testing.T) {
