@@ -54,7 +54,7 @@ func TestPostgreSQL(t *testing.T) {
 	t.Log("it is dropped, made again and restored")
 	run(`DROP DATABASE ` + name + ` WITH (FORCE)`)
 	awaitReadiness(t, served, gone)
-	s.wantRefused(client, "not in PostgreSQL", "dotcall restore")
+	s.wantRefused(client, "not in PostgreSQL", "restore a backup")
 	run(`CREATE DATABASE ` + name)
 	s.wantRefused(client, "not in PostgreSQL")
 	s.Pipe(backup, "restore", "-")
