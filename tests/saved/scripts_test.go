@@ -164,7 +164,10 @@ func TestOnlyAPersonGivesAGrant(t *testing.T) {
 	wantOutcomes(t, p.silent(), map[string]string{save(createEach, `input: {type: "object"}`) + `await tools.executor.saved.job({notes: ["a"]})`: "paused"})
 
 	token := strings.TrimSpace(p.Run("token", "create", "plain"))
-	wantOutcomes(t, harness.ConnectHTTP(t, p.Serve().URL, token, harness.Accepting()), map[string]string{save("3", ""): "completed", save("3", grant): "DeniedError"})
+	own := func(more string) string { return strings.Replace(save("3", more), `"job"`, `"own"`, 1) }
+	wantOutcomes(t, harness.ConnectHTTP(t, p.Serve().URL, token, harness.Accepting()), map[string]string{
+		own(""): "completed", own(grant): "DeniedError", save("3", ""): "DeniedError", // job is someone else's
+	})
 }
 
 func TestAPersonSeesAllThatAGrantRestsOn(t *testing.T) {
