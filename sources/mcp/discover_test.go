@@ -61,8 +61,10 @@ func TestWhenToFallBackToInitialize(t *testing.T) {
 				if server.methods() != test.sent || (err == nil) != (test.said == "") || !strings.Contains(fmt.Sprint(err), test.said) {
 					t.Errorf("sent %q and got %v, want %q and %q", server.methods(), err, test.sent, test.said)
 				}
-				if err != nil && len(server.Requests()) != len(test.replies) {
-					t.Errorf("%d requests: the older transport was tried", len(server.Requests()))
+				for _, req := range server.Requests() {
+					if err != nil && req.Method == http.MethodGet {
+						t.Error("the older transport was tried")
+					}
 				}
 			})
 		})

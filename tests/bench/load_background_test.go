@@ -20,7 +20,7 @@ import (
 // This file is the work that goes on beside the load's clients: runs that wait for a person, and schedules.
 
 const (
-	pausedRuns = 100
+	pausedRuns = 90 // one caller may have 96
 	schedules  = 5
 
 	askingScript    = `const [order] = await tools.shop.orders.list(); return (await tools.shop.orders.update({id: order.id, body: {status: "paid"}}))[0].id`
@@ -67,7 +67,7 @@ func (a *approver) pauseOne(ctx context.Context) error {
 func (a *approver) approveOldest(ctx context.Context) error {
 	oldest := a.paused[0]
 	a.paused = a.paused[1:]
-	if out, err := a.home.Command("approve", oldest.Approvals[0].ID).CombinedOutput(); err != nil {
+	if out, err := a.home.Command("approve", "--yes", oldest.Approvals[0].ID).CombinedOutput(); err != nil {
 		return fmt.Errorf("approving: %w: %s", err, out)
 	}
 	a.approved++

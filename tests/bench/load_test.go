@@ -62,13 +62,17 @@ func runLoad(b *testing.B, database string) {
 	home.Run("policy", "set", "shop.orders.create", "allow")
 	token := strings.TrimSpace(home.Run("token", "create", "team"))
 	served := home.Serve("--limit-total-memory", fmt.Sprint(loadBudgetMiB, "MiB"))
-	served.Connect(harness.ClientOptions{}).Value(readScript) // so that what is made once is in the baseline
+	// Another caller, so that its paused runs don't count against the clients' limit.
+	asker := served.Connect(harness.ClientOptions{})
+	asker.Value(readScript) // so that what is made once is in the baseline
 	before := readVitals(b, served)
 
 	clients, transport := connectAll(b, served.URL, token)
-	person := approver{home: home, client: clients[0]}
+	person := approver{home: home, client: asker}
 	for range pausedRuns {
-		l.check(person.pauseOne(b.Context()))
+		if err := person.pauseOne(b.Context()); err != nil {
+			b.Fatal(err)
+		}
 	}
 	addSchedules(b, home)
 	ctx, stop := context.WithTimeout(b.Context(), *loadTime)
