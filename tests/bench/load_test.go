@@ -57,7 +57,7 @@ func runLoad(b *testing.B, database string) {
 	var l load
 	api := httptest.NewServer(http.HandlerFunc(l.upstream))
 	defer api.Close()
-	home := harness.NewHome(b, "DOTCALL_DATABASE="+database)
+	home := harness.NewHome(b, "DOTCALL_DATABASE="+database, testKey) // without a key, a paused run would keep its worker
 	home.Run("source", "add", "shop", api.URL+"/shop.yaml")
 	home.Run("policy", "set", "shop.orders.create", "allow")
 	token := strings.TrimSpace(home.Run("token", "create", "team"))
