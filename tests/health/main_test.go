@@ -85,5 +85,7 @@ func (s shop) wantRecovered(served *harness.Served, client *harness.Client) {
 	s.api.Reset()
 	run := client.Execute(deleteOrder)
 	harness.WantSent(s.t, s.api.Spy, "DELETE /orders/1")
-	harness.WantWords(s.t, s.Run("runs", run.RunID), "shop.orders.delete", "completed")
+	harness.WantWords(s.t, s.Run("runs", run.RunID), "shop.orders.delete")
+	// The write is stored before it is sent. Its outcome may meet a connection from before, and be stored at the next try.
+	harness.Eventually(s.t, "the run's end is stored", func() bool { return strings.Contains(s.Run("runs", run.RunID), "completed") })
 }
