@@ -11,6 +11,8 @@
 // A Call travels in its context. All its methods work on nil, which stands for a request that no script made.
 //
 // Deprecated: for use inside dotcall only.
+//
+// The package joins dotcall's own packages, which have no internal folder in common. A program that embeds dotcall has no use for it.
 package flow
 
 import (
